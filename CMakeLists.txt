@@ -1,0 +1,26 @@
+cmake_minimum_required(VERSION 3.25)
+project(tutti VERSION 0.1.0 DESCRIPTION "A co-allocation broker for computing grids" LANGUAGES CXX)
+
+list(APPEND CMAKE_MODULE_PATH ${PROJECT_SOURCE_DIR}/cmake)
+include(BuildSettings)
+include(Dependencies)
+
+# Each folder is one library, and links only what it may include.
+tutti_library(support fmt::fmt spdlog::spdlog SQLite::SQLite3 OpenSSL::Crypto ZLIB::ZLIB
+              tomlplusplus::tomlplusplus Threads::Threads)
+tutti_library(protocol Boost::json fmt::fmt date::date-tz)
+tutti_library(sites tutti_protocol tutti_support)
+tutti_library(brokers tutti_protocol tutti_support PostgreSQL::PostgreSQL)
+tutti_library(actors tutti_sites tutti_brokers CAF::core OpenSSL::SSL prometheus-cpp::core)
+tutti_library(cli tutti_actors CLI11::CLI11)
+
+if(EXISTS ${PROJECT_SOURCE_DIR}/cli/main.cpp)
+  add_executable(tutti cli/main.cpp)
+  target_link_libraries(tutti PRIVATE tutti_cli)
+endif()
+
+option(BUILD_TESTING "Build the tests and benchmarks" ON)
+if(BUILD_TESTING)
+  enable_testing()
+  add_subdirectory(tests)
+endif()

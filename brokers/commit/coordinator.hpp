@@ -1,0 +1,61 @@
+#pragma once
+
+#include <memory>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "brokers/commit/effects.hpp"
+#include "protocol/limits.hpp"
+
+namespace tutti::brokers {
+
+struct CoordinatorSettings {
+  Millis site_wait = limits::default_site_wait;
+  Millis negotiation_life = limits::default_negotiation_life;
+  std::optional<Count> max_reservations_per_user;
+};
+
+/// Owns every decision of one term: undecided transactions, keys in flight, the sites' outboxes and
+/// reconciling. It does no I/O, reads no clock and belongs to one thread.
+///
+/// A driver makes any number of `on_` calls, then carries out `take_effects()`.
+///
+/// Its memory runs ahead of the ledger and is never rolled back. If a write or a look-up fails, or
+/// its outcome is unknown, the driver answers the open calls, closes every link, discards the
+/// coordinator and starts another from the ledger, exactly as after a crash.
+class Coordinator {
+ public:
+  Coordinator(CoordinatorSettings settings, LedgerSnapshot snapshot, Now now);
+  Coordinator(const Coordinator&) = delete;
+  Coordinator& operator=(const Coordinator&) = delete;
+  ~Coordinator();
+
+  /// Every call gets exactly one reply. The coordinator validates, and checks the caller's rights.
+  void on_command(CallId call, const Caller& caller, Command command, Now now);
+
+  /// `site` is the name in the connection's token. A `QueryResult` is the driver's own business.
+  void on_message(LinkId link, const std::string& site, wire::ToBroker message, Now now);
+  void on_link_closed(LinkId link, const std::string& site, Now now);
+
+  void on_progress(TransactionId transaction, Progress progress, Now now);
+  void on_written(Now now);
+  void on_found(Found found, Now now);
+  void on_time(Now now);
+
+  Effects take_effects();
+
+  /// When `on_time` is next due, if at all.
+  std::optional<Monotonic> next_deadline(Now now) const;
+
+  /// By name.
+  std::vector<SiteStatus> sites() const;
+  std::size_t standing_count() const;
+  std::size_t undecided_count() const;
+
+ private:
+  struct Parts;
+  std::unique_ptr<Parts> parts_;
+};
+
+}  // namespace tutti::brokers

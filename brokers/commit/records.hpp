@@ -1,0 +1,163 @@
+#pragma once
+
+#include <boost/describe/enum.hpp>
+#include <memory>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "protocol/reservation.hpp"
+#include "protocol/wire.hpp"
+
+// What the coordinator keeps in the ledger. Field names are part of the ledger's format.
+
+namespace tutti::brokers {
+
+/// All that one site gives to a reservation.
+struct BookedPart {
+  std::string site;
+  std::vector<Selector> selectors;
+  std::vector<Count> counts;
+  /// Each selector's place in the request's `sites`, which orders the parts that users see.
+  std::vector<std::int64_t> ranks;
+  PartPlan plan;
+
+  bool operator==(const BookedPart&) const = default;
+};
+BOOST_DESCRIBE_STRUCT(BookedPart, (), (site, selectors, counts, ranks, plan))
+
+/// The parts of a request under which a later change is negotiated.
+struct Wishes {
+  std::optional<std::vector<SiteChoice>> sites;
+  std::vector<std::string> labels;
+  std::optional<Prefer> prefer;
+  bool single_site = false;
+
+  bool operator==(const Wishes&) const = default;
+};
+BOOST_DESCRIBE_STRUCT(Wishes, (), (sites, labels, prefer, single_site))
+
+/// A reservation as the broker knows it.
+struct Booking {
+  ReservationId id;
+  std::string name;
+  Terms terms;
+  Wishes wishes;
+  State state = State::proposed;
+  Interval interval;
+  Version version = 0;
+  /// That under which this version was decided.
+  std::string incarnation;
+  /// Who reclaimed its nodes, so that it ends as `preempted`.
+  std::optional<std::string> reclaimed_by;
+  /// When it stopped standing. Usage counts up to here, and pruning from here.
+  std::optional<Instant> ended;
+  std::vector<std::string> warnings;
+  std::vector<BookedPart> parts;
+
+  bool operator==(const Booking&) const = default;
+};
+BOOST_DESCRIBE_STRUCT(Booking, (),
+                      (id, name, terms, wishes, state, interval, version, incarnation, reclaimed_by,
+                       ended, warnings, parts))
+
+/// Never altered once shared, so any thread may read it.
+using BookingPtr = std::shared_ptr<const Booking>;
+
+BOOST_DEFINE_ENUM_CLASS(EventType, confirmed, active, changed, degraded, restored, finished,
+                        cancelled, preempted)
+
+struct EventRecord {
+  std::int64_t seq = 0;
+  Instant time{};
+  EventType type = EventType::confirmed;
+  BookingPtr booking;
+  std::string by;
+  std::string reason;
+};
+
+Reservation to_reservation(const Booking& booking);
+Event to_event(const EventRecord& record);
+
+/// A key that a successful request has used up. It lasts as long as its booking is kept.
+struct KeyRecord {
+  std::string owner;
+  std::string key;
+  /// What a repeat of the request must match.
+  std::string fingerprint;
+  ReservationId reservation;
+};
+
+/// `stray`: the site has a part that the ledger does not. `missing`: the reverse.
+BOOST_DEFINE_ENUM_CLASS(DifferenceKind, stray, missing, other_version)
+
+/// A disagreement from before the ledger's incarnation, left for an administrator to settle.
+struct Difference {
+  ReservationId reservation;
+  DifferenceKind kind = DifferenceKind::stray;
+
+  bool operator==(const Difference&) const = default;
+};
+BOOST_DESCRIBE_STRUCT(Difference, (), (reservation, kind))
+
+struct SiteRecord {
+  SiteDescription description;
+  /// The outbox holds what follows this position.
+  wire::Position acknowledged;
+  std::vector<Difference> differences;
+  /// The next comparison takes the ledger as true, whatever the incarnation.
+  bool settle = false;
+
+  bool operator==(const SiteRecord&) const = default;
+};
+BOOST_DESCRIBE_STRUCT(SiteRecord, (), (description, acknowledged, differences, settle))
+
+struct OutboxEntry {
+  std::string site;
+  wire::SetPart order;
+};
+
+/// One ledger transaction: all of it is stored, or none. It is applied in the order of the fields.
+struct LedgerWrite {
+  /// A new incarnation.
+  std::optional<std::string> incarnation;
+  /// Their records and outboxes go.
+  std::vector<std::string> removed_sites;
+  /// Each replaces the one of its id.
+  std::vector<BookingPtr> bookings;
+  std::vector<KeyRecord> keys;
+  std::vector<EventRecord> events;
+  std::vector<OutboxEntry> outbox;
+  /// Each replaces the one of its name, and drops its outbox up to `acknowledged`.
+  std::vector<SiteRecord> sites;
+};
+
+/// What a coordinator starts from.
+struct LedgerSnapshot {
+  /// With an epoch that no earlier coordinator of this ledger had, already on disk.
+  wire::Term term;
+  std::int64_t last_event = 0;
+  /// The confirmed and active ones.
+  std::vector<BookingPtr> standing;
+  std::vector<SiteRecord> sites;
+  /// In order of position for each site.
+  std::vector<OutboxEntry> outbox;
+};
+
+/// Reads a booking that the coordinator may no longer have in memory: by its id, or else by a key.
+struct Lookup {
+  std::int64_t ticket = 0;
+  std::optional<ReservationId> id;
+  std::string owner;
+  std::string key;
+};
+
+struct Found {
+  std::int64_t ticket = 0;
+  /// Null if there is none.
+  BookingPtr booking;
+  /// The key's, in a look-up by key.
+  std::string fingerprint;
+};
+
+}  // namespace tutti::brokers

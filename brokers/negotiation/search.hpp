@@ -1,0 +1,93 @@
+#pragma once
+
+#include <string>
+#include <variant>
+#include <vector>
+
+#include "protocol/wire.hpp"
+
+// What the coordinator gives a negotiation, and what it gets back.
+
+namespace tutti::brokers {
+
+/// One entry of a request's `sites`, at a site that was online when the search began.
+struct Candidate {
+  std::string site;
+  Selector selector;
+  Count min = 0;
+  /// At most the search's total.
+  Count max = 0;
+};
+
+/// One attempt to find a start and a distribution.
+struct Search {
+  TransactionId transaction;
+  /// Without selectors: a site gets those of all its candidates, in their order.
+  wire::Demand demand;
+  Count total = 0;
+  std::vector<Candidate> candidates;
+  /// For a change, the counts that the reservation has now. They win if they fit.
+  std::vector<Count> present_counts;
+  Prefer prefer = Prefer::sites;
+  bool single_site = false;
+  /// The request listed no sites, so at the chosen start it takes as few as it can.
+  bool fewest_sites = false;
+  Instant from{};
+  /// `forever` if only the sites' horizons bound the window.
+  Instant latest_start{};
+  Millis site_wait{};
+  Millis hold_life{};
+};
+
+struct SiteHold {
+  std::string site;
+  QuestionId question;
+  /// Only in a dry run: one for each of the site's candidates.
+  std::vector<Placement> placements;
+};
+
+/// Every site with a count holds it from `start`, and no other site holds anything.
+struct Agreement {
+  Instant start{};
+  /// For each candidate.
+  std::vector<Count> counts;
+  std::vector<SiteHold> holds;
+};
+
+/// A site no longer had what it offered, or was lost while it held a part that others could give.
+struct Overtaken {};
+
+struct Outcome {
+  /// Unless it is an agreement, every hold has been cancelled.
+  std::variant<Agreement, Overtaken, Error> result;
+  /// The outcome stands only if all of these holds are committed.
+  std::vector<QuestionId> shaped_by;
+  /// All but the final `commit`, which is the coordinator's to tell.
+  std::vector<Step> steps;
+  std::vector<std::string> warnings;
+  /// The sites that were passed over for their silence. Another attempt does not wait for them.
+  std::vector<std::string> silent_sites;
+};
+
+struct SiteMessage {
+  std::string site;
+  wire::ToSite message;
+};
+
+struct SiteAnswer {
+  std::string site;
+  std::variant<wire::Capacity, wire::Hold, wire::Offer> answer;
+};
+
+/// The site's connection has ended, and with it its holds.
+struct SiteLost {
+  std::string site;
+};
+
+/// What a negotiation wants done: send these, in order, and then perhaps take the outcome.
+struct Progress {
+  std::vector<SiteMessage> messages;
+  std::optional<Outcome> outcome;
+};
+
+}  // namespace tutti::brokers

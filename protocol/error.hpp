@@ -1,0 +1,57 @@
+#pragma once
+
+#include <boost/describe/enum.hpp>
+#include <exception>
+#include <optional>
+#include <string>
+#include <utility>
+#include <variant>
+#include <vector>
+
+#include "protocol/step.hpp"
+
+namespace tutti {
+
+BOOST_DEFINE_ENUM_CLASS(Reason, invalid, impossible, no_fit, limit, site_unavailable, timeout,
+                        unauthenticated, forbidden, not_found, gone, conflict, storage,
+                        broker_unavailable, internal)
+
+/// Why something was refused. The message is a sentence that names the cause and the way out.
+struct Error {
+  Reason reason = Reason::internal;
+  std::string message;
+  std::optional<std::string> field;
+  std::optional<Instant> earliest_start;
+  /// The reservations that stand in the way.
+  std::optional<std::vector<ReservationId>> reservations;
+  std::optional<std::vector<Step>> negotiation;
+
+  bool operator==(const Error&) const = default;
+};
+BOOST_DESCRIBE_STRUCT(Error, (),
+                      (reason, message, field, earliest_start, reservations, negotiation))
+
+/// An answer that travels in a message.
+template <class Value>
+using Result = std::variant<Value, Error>;
+
+/// An `Error` on its way up the stack, from input that was checked to whoever supplied it.
+class Failure : public std::exception {
+ public:
+  explicit Failure(Error error) : error_(std::move(error)) {}
+  Failure(Reason reason, std::string message)
+      : error_{.reason = reason, .message = std::move(message)} {}
+
+  const Error& error() const { return error_; }
+  const char* what() const noexcept override { return error_.message.c_str(); }
+
+ private:
+  Error error_;
+};
+
+[[noreturn]] inline void throw_invalid(std::string field, std::string message) {
+  throw Failure(
+      {.reason = Reason::invalid, .message = std::move(message), .field = std::move(field)});
+}
+
+}  // namespace tutti

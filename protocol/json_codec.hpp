@@ -1,0 +1,187 @@
+#pragma once
+
+#include <boost/describe/enumerators.hpp>
+#include <boost/describe/members.hpp>
+#include <boost/json/serialize.hpp>
+#include <boost/mp11/algorithm.hpp>
+#include <optional>
+#include <string>
+#include <type_traits>
+#include <utility>
+#include <vector>
+
+#include "protocol/json_reader.hpp"
+
+// Maps every type that Boost.Describe describes to JSON and back, so that a field cannot be
+// forgotten in one direction. Include it only in source files: each use is compiled anew.
+
+namespace tutti {
+namespace codec {
+
+template <class T>
+concept Optional = std::is_same_v<T, std::optional<typename T::value_type>>;
+template <class T>
+concept List = std::is_same_v<T, std::vector<typename T::value_type>>;
+template <class T>
+concept Map = requires { typename T::mapped_type; };
+template <class T>
+concept Span = std::is_same_v<T, Duration> || std::is_same_v<T, Millis>;
+template <class T>
+using Members = boost::describe::describe_members<T, boost::describe::mod_public>;
+
+/// A C++ keyword is spelled with a trailing underscore, which JSON drops.
+constexpr std::string_view spelling(std::string_view name) {
+  return name.ends_with('_') ? name.substr(0, name.size() - 1) : name;
+}
+
+template <class Descriptors>
+std::vector<std::string> spellings() {
+  std::vector<std::string> names;
+  boost::mp11::mp_for_each<Descriptors>(
+      [&](auto each) { names.emplace_back(spelling(each.name)); });
+  return names;
+}
+
+template <class T>
+bool left_out(const T& value, Dialect dialect) {
+  if constexpr (Optional<T>) {
+    return !value;
+  } else if constexpr (List<T> || Map<T> || std::is_same_v<T, std::string>) {
+    return dialect == Dialect::compact && value.empty();
+  } else {
+    return false;
+  }
+}
+
+}  // namespace codec
+
+template <class Enum>
+std::string_view enum_name(Enum value) {
+  std::string_view name;
+  boost::mp11::mp_for_each<boost::describe::describe_enumerators<Enum>>([&](auto each) {
+    if (each.value == value) {
+      name = codec::spelling(each.name);
+    }
+  });
+  return name;
+}
+
+template <class Enum>
+std::optional<Enum> enum_from_name(std::string_view name) {
+  std::optional<Enum> value;
+  boost::mp11::mp_for_each<boost::describe::describe_enumerators<Enum>>([&](auto each) {
+    if (codec::spelling(each.name) == name) {
+      value = each.value;
+    }
+  });
+  return value;
+}
+
+template <class T>
+json::value to_json(const T& value, Dialect dialect = Dialect::api) {
+  if constexpr (std::is_arithmetic_v<T> || std::is_same_v<T, std::string> ||
+                std::is_same_v<T, json::value>) {
+    return json::value(value);
+  } else if constexpr (std::is_enum_v<T>) {
+    return json::value(enum_name(value));
+  } else if constexpr (codec::Span<T>) {
+    return value.count();
+  } else if constexpr (std::is_same_v<T, WallTime>) {
+    return value.time_since_epoch().count();
+  } else if constexpr (std::is_same_v<T, Instant>) {
+    return codec::write_instant(value, dialect);
+  } else if constexpr (std::is_same_v<T, Start>) {
+    return value.instant ? codec::write_instant(*value.instant, dialect) : json::value("now");
+  } else if constexpr (std::is_same_v<T, ReservationId>) {
+    return json::value(value.text);
+  } else if constexpr (codec::Optional<T>) {
+    return value ? to_json(*value, dialect) : json::value();
+  } else if constexpr (codec::List<T>) {
+    json::array items;
+    items.reserve(value.size());
+    for (const auto& item : value) {
+      items.push_back(to_json(item, dialect));
+    }
+    return items;
+  } else if constexpr (codec::Map<T>) {
+    json::object fields(value.size());
+    for (const auto& [key, item] : value) {
+      fields.emplace(key, to_json(item, dialect));
+    }
+    return fields;
+  } else {
+    json::object fields(boost::mp11::mp_size<codec::Members<T>>::value);
+    boost::mp11::mp_for_each<codec::Members<T>>([&](auto member) {
+      if (!codec::left_out(value.*member.pointer, dialect)) {
+        fields.emplace(codec::spelling(member.name), to_json(value.*member.pointer, dialect));
+      }
+    });
+    return fields;
+  }
+}
+
+namespace codec {
+
+template <class T>
+void read(const Reader& from, T& into) {
+  if constexpr (requires { from.read(into); }) {
+    from.read(into);
+  } else if constexpr (std::is_enum_v<T>) {
+    const auto value = enum_from_name<T>(from.text());
+    if (!value) {
+      from.refuse_word(spellings<boost::describe::describe_enumerators<T>>());
+    }
+    into = *value;
+  } else if constexpr (Optional<T>) {
+    if (!from.is_null()) {
+      read(from, into.emplace());
+    }
+  } else if constexpr (List<T>) {
+    into.resize(from.array().size());
+    for (std::size_t index = 0; index < into.size(); ++index) {
+      read(from.item(index), into[index]);
+    }
+  } else if constexpr (Map<T>) {
+    for (const auto& field : from.object()) {
+      read(from.field(field.key(), field.value()), into[std::string(field.key())]);
+    }
+  } else {
+    const json::object& fields = from.object();
+    std::size_t known = 0;
+    boost::mp11::mp_for_each<Members<T>>([&](auto member) {
+      const std::string_view name = spelling(member.name);
+      if (const json::value* value = fields.if_contains(name)) {
+        ++known;
+        if (!value->is_null()) {
+          read(from.field(name, *value), into.*member.pointer);
+        }
+      }
+    });
+    if (known < fields.size() && from.strict()) {
+      from.refuse_unknown_field(spellings<Members<T>>());
+    }
+  }
+}
+
+}  // namespace codec
+
+/// A field that is missing or null keeps its default. Throws `Failure` (invalid), naming the field.
+template <class T>
+T from_json(const json::value& value, Strictness strictness = Strictness::strict) {
+  T result{};
+  codec::read(codec::Reader(value, strictness), result);
+  return result;
+}
+
+/// The form in which a record is stored.
+template <class T>
+std::string to_compact_text(const T& value) {
+  return json::serialize(to_json(value, Dialect::compact));
+}
+
+template <class T>
+T from_compact_text(std::string_view text) {
+  return from_json<T>(parse_json(text), Strictness::lenient);
+}
+
+}  // namespace tutti

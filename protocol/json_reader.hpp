@@ -1,0 +1,60 @@
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "protocol/json.hpp"
+#include "protocol/request.hpp"
+
+namespace tutti::codec {
+
+json::value write_instant(Instant instant, Dialect dialect);
+
+/// One value of a JSON document, which knows the way to itself so that a refusal can name it.
+/// It borrows the value and its parent.
+class Reader {
+ public:
+  Reader(const json::value& value, Strictness strictness)
+      : value_(&value), strictness_(strictness) {}
+
+  Reader field(std::string_view name, const json::value& value) const;
+  Reader item(std::size_t index) const;
+
+  bool strict() const { return strictness_ == Strictness::strict; }
+  bool is_null() const { return value_->is_null(); }
+  std::string_view text() const;
+  const json::array& array() const;
+  const json::object& object() const;
+
+  void read(bool& into) const;
+  void read(std::int64_t& into) const;
+  void read(double& into) const;
+  void read(std::string& into) const;
+  void read(json::value& into) const;
+  void read(Duration& into) const;
+  void read(Millis& into) const;
+  void read(Instant& into) const;
+  void read(WallTime& into) const;
+  void read(Start& into) const;
+  void read(ReservationId& into) const;
+
+  [[noreturn]] void refuse_word(const std::vector<std::string>& known) const;
+  [[noreturn]] void refuse_unknown_field(const std::vector<std::string>& known) const;
+
+ private:
+  /// Such as "sites[1].min".
+  std::string path() const;
+  /// A whole number small enough that sums of times cannot overflow.
+  std::int64_t ticks(std::int64_t per_second, std::string_view expected) const;
+  [[noreturn]] void refuse(std::string_view expected) const;
+
+  const json::value* value_;
+  Strictness strictness_;
+  const Reader* parent_ = nullptr;
+  std::string_view name_;
+  std::size_t index_ = 0;
+};
+
+}  // namespace tutti::codec

@@ -1,0 +1,102 @@
+#pragma once
+
+#include <boost/describe/enum.hpp>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "protocol/ids.hpp"
+#include "protocol/time.hpp"
+
+namespace tutti {
+
+BOOST_DEFINE_ENUM_CLASS(Prefer, sites, start)
+
+/// One entry of a request's `sites`. `min` and `max` count nodes, or tasks.
+struct SiteChoice {
+  std::string name;
+  Count min = 0;
+  std::optional<Count> max;
+  std::optional<std::string> pool;
+  std::vector<std::string> labels;
+  std::optional<std::string> hosts;
+
+  bool operator==(const SiteChoice&) const = default;
+};
+BOOST_DESCRIBE_STRUCT(SiteChoice, (), (name, min, max, pool, labels, hosts))
+
+struct ResourceWish {
+  /// `class` in JSON, which drops a trailing underscore.
+  std::string class_;
+  std::int64_t priority = 1;
+
+  bool operator==(const ResourceWish&) const = default;
+};
+BOOST_DESCRIBE_STRUCT(ResourceWish, (), (class_, priority))
+
+/// An instant, or "now": the moment at which the request arrives.
+struct Start {
+  std::optional<Instant> instant;
+
+  bool operator==(const Start&) const = default;
+};
+
+/// The parameters of `reservation.create`.
+struct Request {
+  std::optional<Count> nodes;
+  std::optional<Count> tasks;
+  std::optional<Duration> duration;
+  std::optional<Instant> earliest_start;
+  std::optional<Instant> latest_end;
+  std::optional<Start> start;
+  std::optional<std::vector<SiteChoice>> sites;
+  std::optional<Prefer> prefer;
+  bool single_site = false;
+  std::vector<std::string> labels;
+  std::optional<Count> slots_per_task;
+  std::optional<Count> max_tasks_per_node;
+  std::optional<Count> tasks_per_slot;
+  std::optional<Bytes> memory_per_task;
+  std::optional<std::string> consumer;
+  bool preemptible = false;
+  std::vector<ResourceWish> resources;
+  std::string name;
+  std::optional<std::string> key;
+  std::vector<std::string> members;
+  bool dry_run = false;
+  bool explain = false;
+
+  bool operator==(const Request&) const = default;
+};
+BOOST_DESCRIBE_STRUCT(Request, (),
+                      (nodes, tasks, duration, earliest_start, latest_end, start, sites, prefer,
+                       single_site, labels, slots_per_task, max_tasks_per_node, tasks_per_slot,
+                       memory_per_task, consumer, preemptible, resources, name, key, members,
+                       dry_run, explain))
+
+/// The parameters of `reservation.change`. What is left out stays as it is.
+struct Change {
+  ReservationId id;
+  std::optional<Version> if_version;
+  std::optional<Duration> duration;
+  std::optional<Count> nodes;
+  std::optional<Count> tasks;
+  std::optional<std::vector<SiteChoice>> sites;
+  std::optional<Start> start;
+  std::optional<Instant> earliest_start;
+  std::optional<Instant> latest_end;
+  std::optional<std::vector<std::string>> members;
+  bool dry_run = false;
+  bool explain = false;
+
+  bool operator==(const Change&) const = default;
+};
+BOOST_DESCRIBE_STRUCT(Change, (),
+                      (id, if_version, duration, nodes, tasks, sites, start, earliest_start,
+                       latest_end, members, dry_run, explain))
+
+/// Throws `Failure` (invalid, with the field) for all that is wrong whatever the grid looks like.
+void validate(const Request& request);
+void validate(const Change& change);
+
+}  // namespace tutti

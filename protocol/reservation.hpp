@@ -1,0 +1,74 @@
+#pragma once
+
+#include <boost/describe/enum.hpp>
+#include <map>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "protocol/part.hpp"
+#include "protocol/step.hpp"
+
+// A reservation and its events, as the API shows them.
+
+namespace tutti {
+
+BOOST_DEFINE_ENUM_CLASS(State, proposed, confirmed, active, finished, cancelled, preempted)
+
+inline bool is_standing(State state) { return state == State::confirmed || state == State::active; }
+
+struct Part {
+  std::string site;
+  std::optional<std::string> pool;
+  Count count = 0;
+  std::vector<std::string> nodes;
+  std::map<std::string, Count> slots;
+  /// Tasks on each node, if the request was for tasks.
+  std::optional<std::map<std::string, Count>> tasks;
+  std::optional<std::vector<HandleUse>> handles;
+  std::optional<std::string> slurm_reservation;
+
+  bool operator==(const Part&) const = default;
+};
+BOOST_DESCRIBE_STRUCT(Part, (),
+                      (site, pool, count, nodes, slots, tasks, handles, slurm_reservation))
+
+struct Reservation {
+  /// Absent in a dry run.
+  std::optional<ReservationId> id;
+  std::string name;
+  std::string owner;
+  std::string consumer;
+  std::vector<std::string> members;
+  State state = State::proposed;
+  bool degraded = false;
+  bool preemptible = false;
+  Instant start{};
+  Instant end{};
+  Version version = 0;
+  std::vector<std::string> warnings;
+  std::vector<Problem> problems;
+  std::vector<Part> parts;
+  std::optional<std::vector<Step>> negotiation;
+
+  bool operator==(const Reservation&) const = default;
+};
+BOOST_DESCRIBE_STRUCT(Reservation, (),
+                      (id, name, owner, consumer, members, state, degraded, preemptible, start, end,
+                       version, warnings, problems, parts, negotiation))
+
+struct Event {
+  std::int64_t seq = 0;
+  Instant time{};
+  /// Such as "reservation.confirmed".
+  std::string type;
+  Reservation reservation;
+  /// A user's name, "site:NAME", or "broker" for what the clock brought about.
+  std::string by;
+  std::string reason;
+
+  bool operator==(const Event&) const = default;
+};
+BOOST_DESCRIBE_STRUCT(Event, (), (seq, time, type, reservation, by, reason))
+
+}  // namespace tutti

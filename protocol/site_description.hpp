@@ -1,0 +1,61 @@
+#pragma once
+
+#include <map>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "protocol/ids.hpp"
+#include "protocol/time.hpp"
+
+// What a site says of itself when it connects: all that one needs to write a request.
+
+namespace tutti {
+
+struct PoolDescription {
+  std::string name;
+  /// A host list.
+  std::string nodes;
+  Count node_count = 0;
+  Count slots = 1;
+  std::optional<Bytes> memory;
+  std::vector<std::string> labels;
+  std::string policy;
+  Duration gap{};
+  std::map<std::string, std::int64_t> shares;
+
+  bool operator==(const PoolDescription&) const = default;
+};
+BOOST_DESCRIBE_STRUCT(PoolDescription, (),
+                      (name, nodes, node_count, slots, memory, labels, policy, gap, shares))
+
+struct SiteLimits {
+  std::optional<Duration> max_duration;
+  std::optional<Count> max_nodes_per_user;
+  std::optional<Count> max_nodes;
+  std::optional<std::vector<std::string>> allow_users;
+
+  bool operator==(const SiteLimits&) const = default;
+};
+BOOST_DESCRIBE_STRUCT(SiteLimits, (), (max_duration, max_nodes_per_user, max_nodes, allow_users))
+
+struct SiteDescription {
+  std::string name;
+  Count node_count = 0;
+  std::vector<PoolDescription> pools;
+  SiteLimits limits;
+  Duration horizon{};
+  bool read_only = false;
+  bool slurm = false;
+  bool runs_work = false;
+  std::vector<std::string> resource_classes;
+  /// Why the site can take no part just now, such as a Slurm controller that does not answer.
+  std::optional<std::string> unavailable;
+
+  bool operator==(const SiteDescription&) const = default;
+};
+BOOST_DESCRIBE_STRUCT(SiteDescription, (),
+                      (name, node_count, pools, limits, horizon, read_only, slurm, runs_work,
+                       resource_classes, unavailable))
+
+}  // namespace tutti

@@ -1,0 +1,337 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <string_view>
+#include <variant>
+#include <vector>
+
+#include "protocol/error.hpp"
+#include "protocol/part.hpp"
+#include "protocol/site_description.hpp"
+
+/// The messages between a broker and a site. A connection delivers them in order, and any of them
+/// may be repeated. docs/protocol.md tells how they fit together.
+namespace tutti::wire {
+
+inline constexpr std::int64_t protocol_version = 1;
+
+// ---- Connecting: Hello, [ListParts, PartList...], Welcome, SetPart..., Abort..., Ready.
+
+/// One broker's time in charge of one ledger.
+struct Term {
+  /// A random name for the ledger's unbroken history. Empty at a site that has met no broker.
+  std::string incarnation;
+  Epoch epoch = 0;
+  /// Random, since a ledger that was restored from a backup repeats its epochs.
+  std::int64_t run = 0;
+
+  bool operator==(const Term&) const = default;
+};
+BOOST_DESCRIBE_STRUCT(Term, (), (incarnation, epoch, run))
+
+/// A place in a site's outbox, with the run that wrote it: equal positions mean equal histories.
+struct Position {
+  std::int64_t seq = 0;
+  std::int64_t run = 0;
+
+  bool operator==(const Position&) const = default;
+};
+BOOST_DESCRIBE_STRUCT(Position, (), (seq, run))
+
+struct PreparedPart {
+  TransactionId transaction;
+  std::string incarnation;
+  ReservationId reservation;
+};
+BOOST_DESCRIBE_STRUCT(PreparedPart, (), (transaction, incarnation, reservation))
+
+struct Hello {
+  std::int64_t protocol = protocol_version;
+  SiteDescription description;
+  /// That of the last `Welcome`.
+  Term term;
+  /// That of the last `SetPart` carried out.
+  Position applied;
+  std::vector<PreparedPart> prepared;
+};
+BOOST_DESCRIBE_STRUCT(Hello, (), (protocol, description, term, applied, prepared))
+
+/// The two sides disagree, and must go through every part.
+struct ListParts {};
+BOOST_DESCRIBE_STRUCT(ListParts, (), ())
+
+struct PartSummary {
+  ReservationId reservation;
+  Version version = 0;
+  /// That under which the part was last set.
+  std::string incarnation;
+  Instant end{};
+};
+BOOST_DESCRIBE_STRUCT(PartSummary, (), (reservation, version, incarnation, end))
+
+/// One page of the committed parts that have not ended, released ones included.
+struct PartList {
+  std::vector<PartSummary> parts;
+  bool last = false;
+};
+BOOST_DESCRIBE_STRUCT(PartList, (), (parts, last))
+
+/// The site takes `term` and `resume` as its own, unless it knows a later epoch of the same
+/// incarnation: then it hangs up.
+struct Welcome {
+  std::int64_t protocol = protocol_version;
+  Term term;
+  Position resume;
+};
+BOOST_DESCRIBE_STRUCT(Welcome, (), (protocol, term, resume))
+
+/// The site has caught up. It heals what it can, repeats its unacknowledged reports, and from now
+/// on grants holds.
+struct Ready {};
+BOOST_DESCRIBE_STRUCT(Ready, (), ())
+
+/// Why the broker is about to hang up.
+struct Farewell {
+  Error error;
+};
+BOOST_DESCRIBE_STRUCT(Farewell, (), (error))
+
+/// The site's description has changed.
+struct Describe {
+  SiteDescription description;
+};
+BOOST_DESCRIBE_STRUCT(Describe, (), (description))
+
+struct AskClock {
+  WallTime asked{};
+};
+BOOST_DESCRIBE_STRUCT(AskClock, (), (asked))
+
+struct Clock {
+  WallTime asked{};
+  WallTime clock{};
+};
+BOOST_DESCRIBE_STRUCT(Clock, (), (asked, clock))
+
+// ---- Searching. A site answers as if younger transactions held nothing, and takes their holds
+// away if it must. `shaped_by` names the older holds and the prepared parts of this term without
+// which the answer might have been better.
+
+/// What every question of one search repeats.
+struct Demand {
+  /// If the site has a part of this reservation, the search is for a change: the part's own nodes
+  /// count as free, and are kept where they can be.
+  ReservationId reservation;
+  Terms terms;
+  std::vector<Selector> selectors;
+  Duration duration{};
+  /// The start of an active reservation. The search is then for what is left of it, from the
+  /// present on, and each selector keeps its nodes, or some of them if its count falls.
+  std::optional<Instant> began;
+  /// The site answers, read-only or not, and keeps nothing.
+  bool dry_run = false;
+  bool explain = false;
+};
+BOOST_DESCRIBE_STRUCT(Demand, (),
+                      (reservation, terms, selectors, duration, began, dry_run, explain))
+
+/// "What could you give on an empty calendar?"
+struct AskCapacity {
+  QuestionId question;
+  Demand demand;
+};
+BOOST_DESCRIBE_STRUCT(AskCapacity, (), (question, demand))
+
+struct Capacity {
+  QuestionId question;
+  /// For each selector, within the site's limits and shares.
+  std::vector<Count> counts;
+  /// For all selectors together, which a limit may make less than their sum.
+  Count total = 0;
+  /// For each selector, if the site had no limits or shares.
+  std::vector<Count> unlimited;
+  /// The horizon: no part may end later.
+  Instant latest_end{};
+  /// What keeps `counts` down: `limit`, `invalid` (a field that conflicts with a pool's policy),
+  /// `forbidden`, `impossible` (such as a missing resource class) or `site_unavailable`.
+  std::optional<Error> obstacle;
+};
+BOOST_DESCRIBE_STRUCT(Capacity, (), (question, counts, total, unlimited, latest_end, obstacle))
+
+/// "This many, as early as you can." Replaces the transaction's earlier hold at the site.
+struct AskHold {
+  QuestionId question;
+  Demand demand;
+  std::vector<Count> counts;
+  /// May lie a little in the site's past, since one "now" holds for a whole negotiation.
+  Instant from{};
+  Instant latest_start{};
+  Millis life{};
+};
+BOOST_DESCRIBE_STRUCT(AskHold, (), (question, demand, counts, from, latest_start, life))
+
+struct Hold {
+  QuestionId question;
+  /// Absent if the site refuses.
+  std::optional<Instant> start;
+  /// Only in a dry run. Otherwise the vote brings them.
+  std::vector<Placement> placements;
+  std::vector<QuestionId> shaped_by;
+};
+BOOST_DESCRIBE_STRUCT(Hold, (), (question, start, placements, shaped_by))
+
+/// Gives up the hold that this question was granted. Never touches a prepared part.
+struct CancelHold {
+  QuestionId question;
+};
+BOOST_DESCRIBE_STRUCT(CancelHold, (), (question))
+
+/// "The most that you could give at each start." The transaction's own hold counts as free.
+struct AskOffer {
+  QuestionId question;
+  Demand demand;
+  /// For each selector: the offer need not tell counts above these apart.
+  std::vector<Count> enough;
+  Instant from{};
+  Instant latest_start{};
+  /// The page ends after about this many steps.
+  std::int64_t max_steps = 0;
+  /// Asks what the offer would be without limits and shares, to tell `limit` from `no_fit`.
+  bool unlimited = false;
+};
+BOOST_DESCRIBE_STRUCT(AskOffer, (),
+                      (question, demand, enough, from, latest_start, max_steps, unlimited))
+
+/// From `start` until the next step's, a hold would be granted for any counts that are at most
+/// `counts` and add up to at most `total`.
+struct OfferStep {
+  Instant start{};
+  Count total = 0;
+  /// For each selector. Left empty when there is only one, whose count is `total`.
+  std::vector<Count> counts;
+
+  bool operator==(const OfferStep&) const = default;
+};
+BOOST_DESCRIBE_STRUCT(OfferStep, (), (start, total, counts))
+
+struct Offer {
+  QuestionId question;
+  /// In order of time, the first at `from`. Past the horizon the offer is 0.
+  std::vector<OfferStep> steps;
+  /// The last start that this page covers: `latest_start`, unless the page was full.
+  Instant through{};
+  std::vector<QuestionId> shaped_by;
+};
+BOOST_DESCRIBE_STRUCT(Offer, (), (question, steps, through, shaped_by))
+
+// ---- Committing: two phases, with abort presumed.
+
+/// Turns a hold into a part on disk that no longer lapses.
+struct Prepare {
+  QuestionId hold;
+  ReservationId reservation;
+  Version version = 0;
+};
+BOOST_DESCRIBE_STRUCT(Prepare, (), (hold, reservation, version))
+
+/// A borrower, committed or prepared, that must end by `end` if the voter's part is committed.
+struct Victim {
+  ReservationId reservation;
+  Version version = 0;
+  Instant end{};
+};
+BOOST_DESCRIBE_STRUCT(Victim, (), (reservation, version, end))
+
+struct Vote {
+  TransactionId transaction;
+  /// Absent for yes. With `conflict` the hold was lost, and the broker searches again.
+  std::optional<Error> refusal;
+  PartPlan plan;
+  std::vector<Victim> victims;
+  WallTime clock{};
+};
+BOOST_DESCRIBE_STRUCT(Vote, (), (transaction, refusal, plan, victims, clock))
+
+/// Drops the transaction's hold or prepared part for good.
+struct Abort {
+  TransactionId transaction;
+};
+BOOST_DESCRIBE_STRUCT(Abort, (), (transaction))
+
+/// A part has stayed prepared too long. The answer is `Abort`, or none while it is in doubt.
+struct AskOutcome {
+  PreparedPart part;
+};
+BOOST_DESCRIBE_STRUCT(AskOutcome, (), (part))
+
+/// The one operation: set this reservation's part to this version, or to nothing. The site
+/// carries out only the one that follows its `applied`, and acknowledges repeats.
+struct SetPart {
+  Position position;
+  ReservationId reservation;
+  Version version = 0;
+  /// The prepared part to commit. Without one, the part is cut short, given other members or,
+  /// if the site has lost it, booked again within the site's limits.
+  std::optional<TransactionId> transaction;
+  /// Absent for nothing. A part that is cancelled while active gets that instant as its end.
+  std::optional<PartSpec> spec;
+  /// What the ledger believes. If the site's plan then differs, it reports a higher revision.
+  PartPlan plan;
+};
+BOOST_DESCRIBE_STRUCT(SetPart, (), (position, reservation, version, transaction, spec, plan))
+
+/// Every `SetPart` up to this one is on the site's disk.
+struct Applied {
+  Position position;
+};
+BOOST_DESCRIBE_STRUCT(Applied, (), (position))
+
+/// The site has changed a part's plan, or taken the part back, and has that on disk. It says so
+/// again on each connection, and after each new version, until the report is noted.
+struct Report {
+  ReservationId reservation;
+  Version version = 0;
+  PartPlan plan;
+  bool released = false;
+  std::string reason;
+};
+BOOST_DESCRIBE_STRUCT(Report, (), (reservation, version, plan, released, reason))
+
+struct Noted {
+  ReservationId reservation;
+  std::int64_t revision = 0;
+};
+BOOST_DESCRIBE_STRUCT(Noted, (), (reservation, revision))
+
+// ---- Looking: reads that the broker passes on for a user, and that change nothing.
+
+struct Query {
+  std::int64_t id = 0;
+  /// "site.get" or "availability.get".
+  std::string method;
+  /// JSON text, as is `result`.
+  std::string params;
+};
+BOOST_DESCRIBE_STRUCT(Query, (), (id, method, params))
+
+struct QueryResult {
+  std::int64_t id = 0;
+  std::string result;
+  std::optional<Error> error;
+};
+BOOST_DESCRIBE_STRUCT(QueryResult, (), (id, result, error))
+
+using ToSite = std::variant<ListParts, Welcome, Ready, Farewell, AskClock, AskCapacity, AskHold,
+                            CancelHold, AskOffer, Prepare, Abort, SetPart, Noted, Query>;
+using ToBroker = std::variant<Hello, PartList, Describe, Clock, Capacity, Hold, Offer, Vote,
+                              AskOutcome, Applied, Report, QueryResult>;
+
+/// One text frame carries a batch of messages. Decoding throws `Failure` (invalid) for a frame
+/// that is malformed or of a newer protocol.
+std::string encode(const std::vector<ToSite>& messages);
+std::string encode(const std::vector<ToBroker>& messages);
+std::vector<ToSite> decode_to_site(std::string_view frame);
+std::vector<ToBroker> decode_to_broker(std::string_view frame);
+
+}  // namespace tutti::wire

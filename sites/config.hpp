@@ -1,0 +1,162 @@
+#pragma once
+
+#include <boost/describe/enum.hpp>
+#include <map>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "protocol/site_description.hpp"
+
+// The site file, checked and with its host lists expanded. docs/configuration.md has the meanings.
+
+namespace tutti::sites {
+
+using NodeNames = std::vector<std::string>;
+using Argv = std::vector<std::string>;
+
+/// The site file spells the last one with a hyphen.
+BOOST_DEFINE_ENUM_CLASS(Policy, stacked, balanced, exclusive, exclusive_consumer)
+
+struct PoolConfig {
+  std::string name;
+  /// No node stands twice in a site.
+  NodeNames nodes;
+  Count slots = 1;
+  Count cores = 1;
+  std::optional<Bytes> memory;
+  std::vector<std::string> labels;
+  /// Labels that only some of the nodes carry, as Slurm's features do.
+  std::map<std::string, NodeNames> node_labels;
+  Duration gap{};
+  Policy policy = Policy::stacked;
+  std::map<std::string, std::vector<std::string>> consumer_groups;
+  std::map<std::string, std::int64_t> shares;
+  /// What one idle node draws.
+  std::optional<double> watts;
+
+  bool operator==(const PoolConfig&) const = default;
+};
+
+struct BlockConfig {
+  NodeNames nodes;
+  Interval interval;
+  std::string reason;
+
+  bool operator==(const BlockConfig&) const = default;
+};
+
+struct ResourceClassConfig {
+  std::string name;
+  std::vector<NodeNames> movable_within;
+  Duration keep = std::chrono::hours{24};
+  Argv create;
+  Argv move;
+  Argv destroy;
+  /// For each of those commands.
+  Duration timeout = std::chrono::minutes{5};
+  /// How long before a part's start its instances are made ready.
+  Duration lead = std::chrono::minutes{10};
+
+  bool operator==(const ResourceClassConfig&) const = default;
+};
+
+BOOST_DEFINE_ENUM_CLASS(PowerDriver, command, ipmi, slurm, simulated)
+BOOST_DEFINE_ENUM_CLASS(SpareResource, nodes, ucpu, pcpu, mem)
+
+struct SpareRule {
+  /// Empty for all of the site's.
+  NodeNames nodes;
+  SpareResource resource = SpareResource::nodes;
+  std::int64_t limit = 0;
+
+  bool operator==(const SpareRule&) const = default;
+};
+
+struct IpmiConfig {
+  /// The BMC of a node, with `{node}` for its name.
+  std::string host = "{node}-bmc";
+  /// Exceptions to that, as HOST or HOST:PORT.
+  std::map<std::string, std::string> hosts;
+  std::int64_t port = 623;
+  std::string user;
+  std::string password_file;
+  std::int64_t cipher_suite = 3;
+
+  bool operator==(const IpmiConfig&) const = default;
+};
+
+struct PowerConfig {
+  PowerDriver driver = PowerDriver::simulated;
+  Argv on;
+  Argv off;
+  Argv status;
+  IpmiConfig ipmi;
+  Duration boot_time = std::chrono::minutes{5};
+  Duration idle_time = std::chrono::minutes{10};
+  /// For each call of the driver.
+  Duration timeout = std::chrono::seconds{30};
+  /// How many nodes may boot at once.
+  std::optional<Count> max_boots;
+  std::vector<SpareRule> max_spare;
+  std::vector<SpareRule> min_spare;
+
+  bool operator==(const PowerConfig&) const = default;
+};
+
+BOOST_DEFINE_ENUM_CLASS(Launcher, local, ssh, slurm)
+
+struct WorkConfig {
+  Launcher launcher = Launcher::local;
+  Duration high_water = std::chrono::hours{1};
+  /// The only programs that may be run, if given.
+  std::optional<std::vector<std::string>> allow_commands;
+  /// Whether units that are bound to no reservation may use idle slots.
+  bool unbound = false;
+  /// Where each command gets a folder of its own.
+  std::optional<std::string> directory;
+  /// Measured, if not given.
+  std::optional<double> flops_per_second;
+  std::optional<double> iops_per_second;
+  std::optional<Bytes> disk_free;
+  Argv ssh{"ssh"};
+
+  bool operator==(const WorkConfig&) const = default;
+};
+
+struct SlurmConfig {
+  std::optional<std::string> conf;
+  /// Empty for all.
+  std::vector<std::string> partitions;
+  std::optional<NodeNames> nodes;
+  Duration gap{};
+  /// How often Slurm's nodes, jobs and reservations are read.
+  Duration refresh = std::chrono::seconds{10};
+  /// For each call to Slurm.
+  Duration timeout = std::chrono::seconds{4};
+
+  bool operator==(const SlurmConfig&) const = default;
+};
+
+struct SiteConfig {
+  std::string name;
+  std::vector<std::string> brokers;
+  std::optional<std::string> token_file;
+  std::optional<std::string> ca_file;
+  Duration horizon = std::chrono::days{366};
+  bool read_only = false;
+  /// With `slurm`, these come from its partitions.
+  std::vector<PoolConfig> pools;
+  std::vector<BlockConfig> blocks;
+  SiteLimits limits;
+  /// From Tutti's names to local accounts.
+  std::map<std::string, std::string> users;
+  std::vector<ResourceClassConfig> resource_classes;
+  std::optional<PowerConfig> power;
+  std::optional<WorkConfig> work;
+  std::optional<SlurmConfig> slurm;
+
+  bool operator==(const SiteConfig&) const = default;
+};
+
+}  // namespace tutti::sites

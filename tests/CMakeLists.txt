@@ -1,0 +1,31 @@
+find_package(GTest CONFIG REQUIRED)
+find_package(benchmark CONFIG REQUIRED)
+find_package(rapidcheck CONFIG REQUIRED)
+include(GoogleTest)
+
+# Makes one test program from every source file in a folder.
+function(tutti_tests name folder)
+  file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/tests/${folder}/*.cpp)
+  if(NOT sources)
+    return()
+  endif()
+  add_executable(${name} ${sources})
+  target_link_libraries(${name} PRIVATE ${ARGN} GTest::gmock_main rapidcheck)
+  gtest_discover_tests(${name} DISCOVERY_MODE PRE_TEST DISCOVERY_TIMEOUT 60 PROPERTIES TIMEOUT 600)
+endfunction()
+
+tutti_tests(support_tests unit/support tutti_support)
+tutti_tests(protocol_tests unit/protocol tutti_protocol)
+tutti_tests(calendar_tests unit/calendar tutti_sites)
+tutti_tests(site_tests unit/sites tutti_sites)
+tutti_tests(negotiation_tests unit/negotiation tutti_brokers)
+tutti_tests(broker_tests unit/brokers tutti_brokers)
+tutti_tests(actor_tests unit/actors tutti_actors)
+tutti_tests(cli_tests unit/cli tutti_cli)
+
+# A folder with more to it than that has a CMakeLists.txt of its own.
+file(GLOB lists CONFIGURE_DEPENDS */CMakeLists.txt)
+foreach(list IN LISTS lists)
+  cmake_path(GET list PARENT_PATH folder)
+  add_subdirectory(${folder})
+endforeach()

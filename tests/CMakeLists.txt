@@ -3,6 +3,14 @@ find_package(benchmark CONFIG REQUIRED)
 find_package(rapidcheck CONFIG REQUIRED)
 include(GoogleTest)
 
+file(GLOB fixtures CONFIGURE_DEPENDS fixtures/*.cpp)
+add_library(tutti_fixtures STATIC ${fixtures})
+target_link_libraries(tutti_fixtures PUBLIC tutti_protocol tutti_support)
+set_source_files_properties(
+  fixtures/paths.cpp
+  PROPERTIES COMPILE_DEFINITIONS
+             "TUTTI_SOURCE_ROOT=\"${PROJECT_SOURCE_DIR}\";TUTTI_PROGRAM=\"${PROJECT_BINARY_DIR}/tutti\"")
+
 # Makes one test program from every source file in a folder.
 function(tutti_tests name folder)
   file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/tests/${folder}/*.cpp)
@@ -10,7 +18,7 @@ function(tutti_tests name folder)
     return()
   endif()
   add_executable(${name} ${sources})
-  target_link_libraries(${name} PRIVATE ${ARGN} GTest::gmock_main rapidcheck)
+  target_link_libraries(${name} PRIVATE ${ARGN} tutti_fixtures GTest::gmock_main rapidcheck)
   gtest_discover_tests(${name} DISCOVERY_MODE PRE_TEST DISCOVERY_TIMEOUT 60 PROPERTIES TIMEOUT 600)
 endfunction()
 

@@ -1,0 +1,57 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <variant>
+
+#include "protocol/error.hpp"
+#include "protocol/json.hpp"
+
+/// JSON-RPC 2.0 envelopes, one to a text frame, in both directions.
+namespace tutti::rpc {
+
+/// JSON-RPC's own codes. Every other refusal has `refused`, and `data.reason` tells them apart.
+enum class Code {
+  not_json = -32700,
+  not_a_call = -32600,
+  no_such_method = -32601,
+  invalid_params = -32602,
+  internal = -32603,
+  refused = -32000,
+};
+
+struct Call {
+  /// Absent in a notification, which gets no response.
+  std::optional<json::value> id;
+  std::string method;
+  /// Always an object.
+  json::value params;
+};
+
+struct Response {
+  json::value id;
+  Result<json::value> result;
+};
+
+/// A frame that is no call, with the response that says so.
+struct Malformed {
+  std::string response;
+};
+
+/// What a server reads.
+std::variant<Call, Malformed> decode_call(std::string_view frame);
+
+/// What a client reads: a response, or a notification. Throws `Failure` (internal) for all else.
+std::variant<Response, Call> decode_from_server(std::string_view frame);
+
+std::string encode_call(std::int64_t id, std::string_view method, const json::value& params);
+std::string encode_notification(std::string_view method, const json::value& params);
+std::string encode_result(const json::value& id, const json::value& result);
+std::string encode_error(const json::value& id, const Error& error, std::optional<Code> code = {});
+
+/// `{code, message, data: {reason, ...}}`. Without a `code`, the reason decides it.
+json::value error_object(const Error& error, std::optional<Code> code = {});
+
+}  // namespace tutti::rpc

@@ -1,0 +1,22 @@
+#pragma once
+
+#include <filesystem>
+#include <string>
+#include <vector>
+
+#include "sites/config.hpp"
+
+namespace tutti::sites {
+
+/// Reads a site file, and checks all that can be told from the file alone. Paths in it come out
+/// absolute. With `[slurm]`, `pools` comes out empty. Throws `Failure` (invalid), with the line.
+SiteConfig read_site_file(const std::filesystem::path& path);
+
+/// This machine as the one node of a site, both named after it.
+SiteConfig this_machine_config();
+
+/// What `config` needs of this machine and does not find, such as a program or a local account:
+/// one sentence each. A file may be checked elsewhere than it runs, so these are only warnings.
+std::vector<std::string> missing_on_this_machine(const SiteConfig& config);
+
+}  // namespace tutti::sites

@@ -1,0 +1,103 @@
+#include "support/text_file.hpp"
+
+#include <fmt/core.h>
+#include <iconv.h>
+
+#include <algorithm>
+#include <array>
+#include <cerrno>
+#include <cstdint>
+#include <cstdio>
+#include <memory>
+#include <system_error>
+
+namespace tutti::support {
+namespace {
+
+struct Encoding {
+  std::string_view mark;
+  const char* name;
+};
+
+/// The first whose mark begins the file applies.
+constexpr std::array<Encoding, 6> encodings{{{{"\xFF\xFE\0\0", 4}, "UTF-32LE"},
+                                             {{"\0\0\xFE\xFF", 4}, "UTF-32BE"},
+                                             {"\xFF\xFE", "UTF-16LE"},
+                                             {"\xFE\xFF", "UTF-16BE"},
+                                             {"\xEF\xBB\xBF", "UTF-8"},
+                                             {"", "UTF-8"}}};
+
+[[noreturn]] void throw_unreadable() {
+  throw TextError(fmt::format("It cannot be read: {}.", std::generic_category().message(errno)));
+}
+
+std::string to_utf8(std::string bytes, const char* encoding) {
+  // No character of these encodings is more than twice as long in UTF-8.
+  std::string text(2 * bytes.size(), '\0');
+  char* in = bytes.data();
+  char* out = text.data();
+  std::size_t unread = bytes.size();
+  std::size_t room = text.size();
+  iconv_t converter = iconv_open("UTF-8", encoding);
+  if (reinterpret_cast<std::intptr_t>(converter) == -1) {
+    throw TextError(fmt::format("This machine cannot read {}. Save it as UTF-8.", encoding));
+  }
+  iconv(converter, &in, &unread, &out, &room);
+  iconv_close(converter);
+  text.resize(text.size() - room);
+  if (text.find('\0') != std::string::npos) {
+    throw TextError("It is not text, or it is UTF-16 without a byte-order mark. Save it as UTF-8.");
+  }
+  if (unread > 0) {
+    throw TextError(fmt::format("Line {} is not valid {}. Save the file as UTF-8.",
+                                1 + std::ranges::count(text, '\n'), encoding));
+  }
+  return text;
+}
+
+std::string with_plain_line_ends(std::string_view text) {
+  std::string plain;
+  plain.reserve(text.size());
+  char previous = '\0';
+  for (const char letter : text) {
+    if (letter != '\n' || previous != '\r') {
+      plain += letter == '\r' ? '\n' : letter;
+    }
+    previous = letter;
+  }
+  return plain;
+}
+
+}  // namespace
+
+std::string read_bytes(const std::filesystem::path& path, std::size_t max_bytes) {
+  const std::unique_ptr<std::FILE, int (*)(std::FILE*)> file(std::fopen(path.c_str(), "rbe"),
+                                                             &std::fclose);
+  if (!file) {
+    throw_unreadable();
+  }
+  std::string bytes;
+  std::array<char, 16'384> block{};
+  while (const std::size_t count = std::fread(block.data(), 1, block.size(), file.get())) {
+    bytes.append(block.data(), count);
+    if (bytes.size() > max_bytes) {
+      constexpr std::size_t mebibyte = std::size_t{1} << 20;
+      throw TextError(max_bytes % mebibyte == 0
+                          ? fmt::format("It is over the limit of {} MiB.", max_bytes / mebibyte)
+                          : fmt::format("It is over the limit of {} bytes.", max_bytes));
+    }
+  }
+  if (std::ferror(file.get()) != 0) {
+    throw_unreadable();
+  }
+  return bytes;
+}
+
+std::string decode_text(std::string_view bytes) {
+  const Encoding& encoding = *std::ranges::find_if(
+      encodings, [&](const Encoding& each) { return bytes.starts_with(each.mark); });
+  bytes.remove_prefix(encoding.mark.size());
+  return with_plain_line_ends(to_utf8(std::string(bytes), encoding.name));
+}
+
+}  // namespace tutti::support

@@ -1,0 +1,29 @@
+#pragma once
+
+#include <memory>
+
+/// WebSocket, HTTP and Unix sockets, behind an interface that shows neither Beast nor Asio.
+namespace tutti::actors::transport {
+
+class Reactor;
+
+/// The thread that does a process's network I/O. Every callback of the transport runs on it, one at
+/// a time, and must not block: it should send a message to an actor and return. Connections,
+/// exchanges and servers may be used from any thread, and do nothing once their loop has gone.
+class Loop {
+ public:
+  Loop();
+  Loop(const Loop&) = delete;
+  Loop& operator=(const Loop&) = delete;
+  ~Loop();
+
+  /// Sends what can be sent at once, and drops every connection. No callback runs afterwards.
+  void stop();
+
+  const std::shared_ptr<Reactor>& reactor() const { return reactor_; }
+
+ private:
+  std::shared_ptr<Reactor> reactor_;
+};
+
+}  // namespace tutti::actors::transport

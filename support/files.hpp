@@ -1,0 +1,54 @@
+#pragma once
+
+#include <filesystem>
+#include <string>
+#include <string_view>
+#include <utility>
+
+// Everything here throws `std::system_error`, with the path in its text.
+
+namespace tutti::support {
+
+/// Owns a file descriptor.
+class Descriptor {
+ public:
+  Descriptor() = default;
+  explicit Descriptor(int number) : number_(number) {}
+  Descriptor(Descriptor&& other) noexcept : number_(std::exchange(other.number_, -1)) {}
+  Descriptor& operator=(Descriptor&& other) noexcept {
+    std::swap(number_, other.number_);
+    return *this;
+  }
+  ~Descriptor() { close(); }
+
+  int get() const { return number_; }
+  explicit operator bool() const { return number_ >= 0; }
+  void close();
+
+ private:
+  int number_ = -1;
+};
+
+inline constexpr std::filesystem::perms owner_only{0600};
+
+/// Throws for the present `errno`.
+[[noreturn]] void throw_system_error(const std::string& what);
+
+/// open(2), closed on exec.
+Descriptor open_file(const std::filesystem::path& path, int flags,
+                     std::filesystem::perms mode = owner_only);
+
+/// `path` is for the error's text.
+void write_all(const Descriptor& file, std::string_view content, const std::filesystem::path& path);
+
+/// After a crash the file is either as it was or whole. It never has a wider mode than `mode`.
+void write_file_atomically(const std::filesystem::path& path, std::string_view content,
+                           std::filesystem::perms mode = owner_only);
+
+/// The bytes of a file that Tutti wrote itself.
+std::string read_file(const std::filesystem::path& path);
+
+/// Makes a folder, and its parents, if it is missing. A new one is for its owner alone.
+void make_private_folder(const std::filesystem::path& path);
+
+}  // namespace tutti::support

@@ -1,0 +1,66 @@
+#pragma once
+
+#include <map>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "protocol/error.hpp"
+#include "protocol/site_status.hpp"
+#include "sites/config.hpp"
+
+// What passes between a site and a back end that owns its nodes, as Slurm does.
+
+namespace tutti::sites {
+
+struct OutsideClaim {
+  Interval interval;
+  /// For each selector.
+  std::vector<NodeNames> nodes;
+  /// Local accounts: the owner's, then those of the members who have one.
+  std::vector<std::string> accounts;
+
+  bool operator==(const OutsideClaim&) const = default;
+};
+
+/// "Make this reservation's state outside so." It supersedes every earlier wish for the
+/// reservation. With neither claim, nothing of it is to be left.
+struct OutsideWish {
+  ReservationId reservation;
+  std::optional<OutsideClaim> current;
+  std::optional<OutsideClaim> prepared;
+  /// Set if a vote waits for the answer.
+  std::optional<TransactionId> awaited;
+};
+
+struct OutsideAnswer {
+  ReservationId reservation;
+  TransactionId transaction;
+  /// `conflict` makes the broker search again, so first show the site what was in the way.
+  /// Anything else, such as `site_unavailable`, reaches the user. A wish without the prepared
+  /// claim follows every refusal.
+  std::optional<Error> refusal;
+  /// The outside reservation's name, for each selector that has nodes.
+  std::vector<std::optional<std::string>> names;
+};
+
+/// Nodes that others have: a running job, or a reservation that is not ours.
+struct ForeignUse {
+  NodeNames nodes;
+  Interval interval;
+
+  bool operator==(const ForeignUse&) const = default;
+};
+
+/// All that the back end knows. Each replaces the last. Until the first, the site is unavailable.
+struct OutsideView {
+  std::vector<PoolConfig> pools;
+  /// By node, for those that are not up.
+  std::map<std::string, NodeState> states;
+  /// These keep new parts away, and never displace a part.
+  std::vector<ForeignUse> foreign;
+
+  bool operator==(const OutsideView&) const = default;
+};
+
+}  // namespace tutti::sites

@@ -1,0 +1,91 @@
+#pragma once
+
+#include <memory>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "sites/parts/effects.hpp"
+
+namespace tutti::sites {
+
+struct SiteSettings {
+  /// How long a write that nobody waits for may wait for another, to share its sync.
+  Millis linger{5};
+  /// Whether `SiteEffects::journal` is filled.
+  bool journal = true;
+};
+
+/// Owns every decision of one site: holds, parts, node states and handles. It does no I/O, reads
+/// no clock and belongs to one thread. Nothing that a broker sends makes it throw.
+///
+/// A driver makes any number of calls, then carries out `take_effects()`.
+///
+/// Its memory runs ahead of the disk. A write that fails is tried again with the next, and what
+/// waits for it is held back or refused.
+class Site {
+ public:
+  Site(SiteConfig config, SiteSnapshot snapshot, Now now, SiteSettings settings = {});
+  Site(const Site&) = delete;
+  Site& operator=(const Site&) = delete;
+  ~Site();
+
+  /// The site says `Hello`. Messages of an earlier connection must not reach it any more.
+  void on_connected(Now now);
+  void on_disconnected(Now now);
+  void on_message(wire::ToSite message, Now now);
+
+  /// Every call gets exactly one reply, once what it changed is on disk.
+  void on_admin(AdminCall call, AdminCommand command, Now now);
+
+  void on_written(bool ok, Now now);
+  /// `failure` says in a few words what went wrong, such as "exit status 1: no space left".
+  void on_command_done(CommandId id, std::optional<std::string> failure, Now now);
+  void on_time(Now now);
+
+  SiteEffects take_effects();
+
+  /// When `on_time` is next due, if at all.
+  std::optional<Monotonic> next_deadline(Now now) const;
+
+  // ---- Looking.
+
+  const SiteConfig& config() const;
+  SiteDescription description() const;
+  /// Connected, and caught up with the broker.
+  bool ready() const;
+  SiteView status(const SiteQuery& query, Now now) const;
+  /// By start.
+  std::vector<PartView> parts(Now now) const;
+  /// The records as memory has them. A part that has ended stays for its gap, a minute at least.
+  const SiteSnapshot& records() const;
+  /// Holds that are not yet prepared.
+  std::size_t hold_count() const;
+
+  // ---- For a back end that owns the nodes.
+
+  void on_outside_view(OutsideView view, Now now);
+  void on_outside_answer(const OutsideAnswer& answer, Now now);
+  /// While there is a reason, the site takes no new part.
+  void set_unavailable(std::optional<std::string> reason, Now now);
+  /// For every reservation that should have anything outside.
+  std::vector<OutsideWish> outside_wishes() const;
+
+  // ---- For companions in the same thread, such as power saving. Unknown names are ignored.
+
+  /// A node is not offered before `ready`, and one that is on wins ties.
+  void set_power(const std::string& node, PowerState state, std::optional<Instant> ready, Now now);
+  void set_power_report(std::vector<SpareView> spare, std::optional<double> energy_saved_kwh);
+  void mark_down(const std::string& node, std::string reason, Now now);
+  /// Sets or clears one named problem of a committed part. The site fills in its own name.
+  void set_problem(const ReservationId& id, const std::string& name, std::optional<Problem> problem,
+                   Now now);
+  /// Sets or erases an entry of `records().notes`. It reaches the disk soon, but not at once.
+  void set_note(const std::string& key, std::optional<std::string> text, Now now);
+
+ private:
+  struct Parts;
+  std::unique_ptr<Parts> parts_;
+};
+
+}  // namespace tutti::sites

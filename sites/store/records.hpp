@@ -1,0 +1,119 @@
+#pragma once
+
+#include <map>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "protocol/site_status.hpp"
+#include "protocol/wire.hpp"
+
+// All that a site keeps on disk. Nodes stand by name, so that the site file may change.
+
+namespace tutti::sites {
+
+/// How far the site has followed its broker.
+struct ProgressRecord {
+  wire::Term term;
+  wire::Position applied;
+};
+BOOST_DESCRIBE_STRUCT(ProgressRecord, (), (term, applied))
+
+/// What the administrator has said about nodes.
+struct NodesRecord {
+  /// `drained`, or `down` with the reason, by node. A node that is up has no entry.
+  struct Mark {
+    NodeState state = NodeState::down;
+    std::string reason;
+
+    bool operator==(const Mark&) const = default;
+  };
+  std::map<std::string, Mark> marks;
+  std::vector<Block> blocks;
+  std::int64_t blocks_made = 0;
+};
+BOOST_DESCRIBE_STRUCT(NodesRecord::Mark, (), (state, reason))
+BOOST_DESCRIBE_STRUCT(NodesRecord, (), (marks, blocks, blocks_made))
+
+/// A committed part.
+struct PartRecord {
+  Version version = 0;
+  /// That under which it was last set.
+  std::string incarnation;
+  PartSpec spec;
+  PartPlan plan;
+  /// The problems that others have set, by name. The plan shows them after any want of nodes.
+  std::map<std::string, Problem> troubles;
+  /// Why the plan differs from the ledger's, until the broker has noted it.
+  std::optional<std::string> unreported;
+};
+BOOST_DESCRIBE_STRUCT(PartRecord, (), (version, incarnation, spec, plan, troubles, unreported))
+
+/// A part, or a change to one, that the site has voted for. A reservation has one at most.
+struct PreparedRecord {
+  QuestionId hold;
+  wire::Term term;
+  Version version = 0;
+  PartSpec spec;
+  PartPlan plan;
+  std::vector<wire::Victim> victims;
+};
+BOOST_DESCRIBE_STRUCT(PreparedRecord, (), (hold, term, version, spec, plan, victims))
+
+/// The administrator has taken a reservation's part back: its records hold no nodes any more.
+struct ReleaseRecord {
+  std::string reason;
+  /// The latest end that the part has had. After it there is nothing left to book again.
+  Instant until{};
+};
+BOOST_DESCRIBE_STRUCT(ReleaseRecord, (), (reason, until))
+
+/// A resource handle. Its coming uses are in the parts' plans.
+struct HandleRecord {
+  struct Instance {
+    std::string node;
+    /// The end of the handle's latest use that is over.
+    Instant last_use{};
+    /// False from before its `create` command starts until that has succeeded.
+    bool ready = false;
+  };
+  std::string owner;
+  /// Handles are taken in the order in which they were created.
+  std::int64_t serial = 0;
+  /// What really exists, by class.
+  std::map<std::string, Instance> instances;
+};
+BOOST_DESCRIBE_STRUCT(HandleRecord::Instance, (), (node, last_use, ready))
+BOOST_DESCRIBE_STRUCT(HandleRecord, (), (owner, serial, instances))
+
+/// The whole store. A new site starts from an empty one.
+struct SiteSnapshot {
+  ProgressRecord progress;
+  NodesRecord nodes;
+  std::map<ReservationId, PartRecord> parts;
+  std::map<ReservationId, PreparedRecord> prepared;
+  std::map<ReservationId, ReleaseRecord> releases;
+  std::map<std::string, HandleRecord> handles;
+  /// Small texts that the site keeps for its companions.
+  std::map<std::string, std::string> notes;
+};
+
+/// A key without a record is to be erased.
+template <class Key, class Record>
+using Updates = std::map<Key, std::optional<Record>>;
+
+/// One transaction: all of it reaches the disk, or none.
+struct SiteWrite {
+  std::optional<ProgressRecord> progress;
+  std::optional<NodesRecord> nodes;
+  Updates<ReservationId, PartRecord> parts;
+  Updates<ReservationId, PreparedRecord> prepared;
+  Updates<ReservationId, ReleaseRecord> releases;
+  Updates<std::string, HandleRecord> handles;
+  Updates<std::string, std::string> notes;
+};
+
+/// What a store does with a write, for a disk that is only simulated.
+void apply_write(SiteSnapshot& snapshot, const SiteWrite& write);
+
+}  // namespace tutti::sites

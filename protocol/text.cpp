@@ -1,0 +1,143 @@
+#include "protocol/text.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <cctype>
+#include <numeric>
+#include <span>
+
+namespace tutti {
+namespace {
+
+struct CodePoint {
+  char32_t value = 0;
+  std::size_t bytes = 0;
+};
+
+std::optional<CodePoint> first_code_point(std::string_view text) {
+  const auto lead = static_cast<unsigned char>(text.front());
+  if (lead < 0x80) {
+    return CodePoint{lead, 1};
+  }
+  const std::size_t bytes = 2U + (lead >= 0xe0 ? 1U : 0U) + (lead >= 0xf0 ? 1U : 0U);
+  if (lead < 0xc2 || lead > 0xf4 || text.size() < bytes) {
+    return std::nullopt;
+  }
+  char32_t value = lead & (0x7fU >> bytes);
+  for (const unsigned char next : text.substr(1, bytes - 1)) {
+    if ((next & 0xc0U) != 0x80) {
+      return std::nullopt;
+    }
+    value = (value << 6U) | (next & 0x3fU);
+  }
+  const bool overlong = (bytes == 3 && value < 0x800) || (bytes == 4 && value < 0x10000);
+  const bool surrogate = value >= 0xd800 && value <= 0xdfff;
+  if (overlong || surrogate || value > 0x10ffff) {
+    return std::nullopt;
+  }
+  return CodePoint{value, bytes};
+}
+
+/// Controls, line separators, and the marks that reorder text or hide in it.
+bool steers(char32_t value) {
+  return value < 0x20 || (value >= 0x7f && value <= 0x9f) || (value >= 0x2028 && value <= 0x202e) ||
+         (value >= 0x2066 && value <= 0x2069) || value == 0xfeff;
+}
+
+std::string spelled_out(char32_t value) {
+  switch (value) {
+    case '\n':
+      return "\\n";
+    case '\r':
+      return "\\r";
+    case '\t':
+      return "\\t";
+    default:
+      const auto number = static_cast<unsigned>(value);
+      return value < 0x80 ? fmt::format("\\x{:02x}", number) : fmt::format("\\u{:04x}", number);
+  }
+}
+
+std::string printable_up_to(std::string_view text, std::size_t characters) {
+  std::string result;
+  for (; !text.empty() && characters > 0; --characters) {
+    const auto point = first_code_point(text);
+    if (!point) {
+      result += fmt::format("\\x{:02x}", static_cast<unsigned char>(text.front()));
+    } else if (steers(point->value)) {
+      result += spelled_out(point->value);
+    } else {
+      result += text.substr(0, point->bytes);
+    }
+    text.remove_prefix(point ? point->bytes : 1);
+  }
+  return text.empty() ? result : result + "...";
+}
+
+bool same_letter(unsigned char a, unsigned char b) { return std::tolower(a) == std::tolower(b); }
+
+/// Insertions, deletions, replacements and swaps of neighbours. Case does not count.
+std::size_t slips_between(std::string_view a, std::string_view b) {
+  std::vector<std::size_t> two_back(b.size() + 1);
+  std::vector<std::size_t> one_back(b.size() + 1);
+  std::vector<std::size_t> row(b.size() + 1);
+  std::iota(row.begin(), row.end(), 0);
+  for (std::size_t i = 1; i <= a.size(); ++i) {
+    two_back.swap(one_back);
+    one_back.swap(row);
+    row[0] = i;
+    for (std::size_t j = 1; j <= b.size(); ++j) {
+      const std::size_t replacement = same_letter(a[i - 1], b[j - 1]) ? 0 : 1;
+      row[j] = std::min({one_back[j] + 1, row[j - 1] + 1, one_back[j - 1] + replacement});
+      if (i > 1 && j > 1 && same_letter(a[i - 1], b[j - 2]) && same_letter(a[i - 2], b[j - 1])) {
+        row[j] = std::min(row[j], two_back[j - 2] + 1);
+      }
+    }
+  }
+  return row.back();
+}
+
+}  // namespace
+
+std::string printable(std::string_view text) { return printable_up_to(text, text.size()); }
+
+std::string quote(std::string_view text) {
+  constexpr std::size_t characters = 80;
+  return fmt::format("'{}'", printable_up_to(text, characters));
+}
+
+std::optional<std::string> nearest(std::string_view word, const std::vector<std::string>& known) {
+  const std::size_t allowed = std::clamp<std::size_t>((word.size() + 1) / 3, 1, 3);
+  std::size_t fewest = allowed + 2;
+  std::optional<std::string> best;
+  for (const std::string& candidate : known) {
+    const auto [shorter, longer] = std::minmax({word.size(), candidate.size()});
+    std::size_t slips = longer - shorter > allowed ? longer : slips_between(word, candidate);
+    if (slips > allowed || slips >= longer) {
+      // An abbreviation is a worse guess than any slip.
+      slips = word.size() >= 3 && candidate.starts_with(word) ? allowed + 1 : fewest;
+    }
+    if (slips < fewest) {
+      fewest = slips;
+      best = candidate;
+    }
+  }
+  return best;
+}
+
+std::string suggestion(std::string_view word, const std::vector<std::string>& known) {
+  constexpr std::size_t most_listed = 25;
+  if (const auto near = nearest(word, known)) {
+    return fmt::format(" Did you mean {}?", quote(*near));
+  }
+  if (known.empty()) {
+    return "";
+  }
+  const auto listed = std::span(known).first(std::min(known.size(), most_listed));
+  const std::string rest =
+      listed.size() < known.size() ? fmt::format(" and {} more", known.size() - listed.size()) : "";
+  return printable(fmt::format(" Known: {}{}.", fmt::join(listed, ", "), rest));
+}
+
+}  // namespace tutti

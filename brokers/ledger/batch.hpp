@@ -1,0 +1,54 @@
+#pragma once
+
+#include <functional>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "brokers/commit/records.hpp"
+#include "protocol/api.hpp"
+
+namespace tutti::brokers {
+
+class Database;
+
+struct TokenRecord {
+  api::TokenInfo info;
+  /// Of the secret, which is never stored.
+  std::string hash;
+};
+
+/// Somebody who has had a token, or has been removed.
+struct UserRecord {
+  std::string name;
+  bool removed = false;
+
+  bool operator==(const UserRecord&) const = default;
+};
+
+/// All that goes into one transaction, and so shares one disk sync.
+struct LedgerBatch {
+  LedgerWrite decisions;
+  std::vector<TokenRecord> tokens;
+  /// Ids of tokens to delete.
+  std::vector<std::string> revoked;
+  /// Each replaces the one of its name.
+  std::vector<UserRecord> users;
+  /// The ledger numbers them.
+  std::vector<api::AuditEntry> audit;
+  /// The last event that the notify command has had.
+  std::optional<std::int64_t> notified;
+  /// Statements for the tables of other schema parts.
+  std::vector<std::function<void(Database&)>> extras;
+};
+
+/// What a broker starts a term from.
+struct TermStart {
+  LedgerSnapshot snapshot;
+  std::vector<TokenRecord> tokens;
+  std::vector<UserRecord> users;
+  /// Absent until it has been written once.
+  std::optional<std::int64_t> notified;
+};
+
+}  // namespace tutti::brokers

@@ -1,0 +1,34 @@
+#pragma once
+
+#include <cstdint>
+#include <string>
+
+#include "protocol/time.hpp"
+
+namespace tutti::brokers {
+
+/// How long the ledger remembers.
+struct Retention {
+  Duration events = std::chrono::days{30};
+  /// Events beyond this many go whatever their age.
+  std::int64_t max_events = 1'000'000;
+  /// Keeps events until the notify command has had them, within `max_events`.
+  bool wait_for_notify = false;
+  /// From the end of a reservation. Its keys go with it, and its usage stays, summed by day.
+  Duration reservations = std::chrono::days{90};
+  Duration audit = std::chrono::days{366};
+};
+
+struct LedgerSettings {
+  /// A `postgresql://` URL, or the path of a SQLite file. May hold a password: to show it, use
+  /// `describe_location`.
+  std::string location;
+  /// A standby takes over from a leader that has been silent for this long.
+  Millis lease = std::chrono::seconds{6};
+  Retention retention;
+};
+
+/// The ledger's name in a broker's state folder, when no other location is given.
+inline constexpr const char* default_ledger_file = "ledger.sqlite";
+
+}  // namespace tutti::brokers

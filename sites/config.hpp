@@ -129,6 +129,8 @@ struct SlurmConfig {
   /// Empty for all.
   std::vector<std::string> partitions;
   std::optional<NodeNames> nodes;
+  /// How the names of this site's Slurm reservations begin. By default "tutti_" and its name.
+  std::optional<std::string> prefix;
   Duration gap{};
   /// How often Slurm's nodes, jobs and reservations are read.
   Duration refresh = std::chrono::seconds{10};

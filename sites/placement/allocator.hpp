@@ -1,0 +1,126 @@
+#pragma once
+
+#include <memory>
+#include <optional>
+#include <vector>
+
+#include "protocol/wire.hpp"
+#include "sites/config.hpp"
+#include "sites/placement/need.hpp"
+
+namespace tutti::sites {
+
+class Occupancy;
+
+/// Nodes that are not Tutti's to give for an interval.
+struct Closure {
+  NodeSet nodes;
+  Interval interval;
+};
+
+/// Nodes that no new claim may have before `ready`.
+struct Unready {
+  NodeSet nodes;
+  Instant ready{};
+};
+
+/// A borrower that must end by `end`. That may lie before its start, or in the past.
+struct Cut {
+  ReservationId reservation;
+  Instant end{};
+
+  bool operator==(const Cut&) const = default;
+};
+
+/// One node at one instant. Gaps count as use; being drained or down does not show here.
+struct NodeSpare {
+  Count slots = 0;
+  Bytes memory = 0;
+  /// By a reservation or by foreign work.
+  bool used = false;
+  bool blocked = false;
+};
+
+struct FreeNodes {
+  Instant time{};
+  Count count = 0;
+
+  bool operator==(const FreeNodes&) const = default;
+};
+
+/// Who has which nodes when, and what the site's policies, shares and limits let it give next.
+/// `counts` always runs beside the need's selectors. After a reload, make a new allocator and set
+/// every claim again, by way of its placements. Not thread-safe, even when const.
+class Allocator {
+ public:
+  /// The blocks of the site file are in force from the start.
+  explicit Allocator(const SiteConfig& config);
+  Allocator(Allocator&&) noexcept;
+  Allocator& operator=(Allocator&&) noexcept;
+  ~Allocator();
+
+  /// Stays where it is when the allocator is moved.
+  const Inventory& inventory() const;
+
+  // ---- What is taken. Nothing is checked: any of it may overlap.
+
+  /// The reservation occupies the union of both claims, either of which may be null.
+  void set(const ReservationId& reservation, ClaimPtr current, ClaimPtr next = nullptr);
+  /// Each of these replaces what the last call of the same name gave.
+  void set_blocks(const std::vector<Closure>& blocks);
+  void set_foreign(const std::vector<Closure>& foreign);
+  /// A drained node goes to no new claim, but a change that does not move may keep it.
+  void set_drained(NodeSet nodes);
+  void set_down(NodeSet nodes);
+  /// Ties go to nodes that are not among these.
+  void set_powered_off(NodeSet nodes);
+  void set_unready(std::vector<Unready> unready);
+  /// Drops the reservations that had ended by then, gap included. No later question may reach
+  /// back before `instant`.
+  void forget_before(Instant instant);
+
+  // ---- What could be given. A need that `capacity` finds invalid or forbidden gets nothing.
+
+  /// On an empty calendar, with every node up. Leaves `question` to the caller, as `offer` does.
+  wire::Capacity capacity(const Need& need) const;
+  wire::Offer offer(const Need& need, const std::vector<Count>& enough, Instant from,
+                    Instant latest_start, std::int64_t max_steps) const;
+  /// The first start at which `place` succeeds.
+  std::optional<Instant> earliest(const Need& need, const std::vector<Count>& counts, Instant from,
+                                  Instant latest_start) const;
+  /// Null if it does not fit. Takes the need's own nodes, then `preferred` in order, then what the
+  /// policies choose, and only then borrowed nodes. Preferences never make it fail.
+  ClaimPtr place(const Need& need, const std::vector<Count>& counts, Instant start,
+                 const Candidates& preferred = {}) const;
+  /// As much of `counts` as it can without a reclaim; never null. With `must_keep`, all of `own`
+  /// stays whatever it overlaps, so take failed nodes out of it first. Of the site's limits,
+  /// only those on nodes apply.
+  ClaimPtr repair(const Need& need, const std::vector<Count>& counts, Instant start) const;
+  /// The nodes that have room without a reclaim, in the order that the policies would try them.
+  Candidates candidates(const Need& need, Instant start) const;
+
+  /// Whether a claim that is not set has room on its nodes from `from` on, and none is down.
+  /// Borrowers are in the way only of a borrower. Limits and shares are not looked at.
+  bool fits(const Claim& claim, Instant from) const;
+  /// The borrowers that must make way for a reservation's claim from `from` on, on its nodes or
+  /// under the site's limits. The claim must be set.
+  std::vector<Cut> victims(const ReservationId& reservation, const Claim& claim,
+                           Instant from) const;
+
+  // ---- Reads.
+
+  /// For each node.
+  std::vector<NodeSpare> spare(Instant at) const;
+  /// For each node, the first instant of the window at which a reservation or foreign work has
+  /// it, or `forever`.
+  std::vector<Instant> next_use(Interval window) const;
+  /// How many of the selector's nodes are up and wholly idle. The first step is at the start.
+  std::vector<FreeNodes> free_nodes(const Selector& selector, Interval window) const;
+  /// The reservations that have any of these nodes in the interval, gaps included. Sorted.
+  std::vector<ReservationId> touching(const NodeSet& nodes, Interval interval) const;
+
+ private:
+  std::unique_ptr<Occupancy> occupancy_;
+};
+
+}  // namespace tutti::sites

@@ -1,0 +1,27 @@
+#include "cli/commands.hpp"
+
+#include <utility>
+
+namespace tutti::cli {
+
+Command tutti_command() {
+  Command root{
+      .name = "tutti",
+      .summary = "Reserve nodes on several clusters at once: all of them together, or none",
+      .details =
+          "Exit status: 0 done, 1 other failure, 2 bad usage or input, 3 does not fit, "
+          "4 the broker or a site is out of reach, 5 not allowed.",
+      .examples = {"tutti demo", "tutti reserve --nodes 24 --duration 5h --site sdsc --site ncsa",
+                   "tutti reserve --help"},
+      .options = {{"--version", "", "Show the version"}}};
+  const auto add = [&](const char* heading, std::vector<Command> commands) {
+    for (Command& command : commands) {
+      command.heading = heading;
+      root.subcommands.push_back(std::move(command));
+    }
+  };
+  add("Run a grid", {});
+  return root;
+}
+
+}  // namespace tutti::cli

@@ -1,0 +1,45 @@
+#pragma once
+
+#include <functional>
+#include <string>
+#include <vector>
+
+#include "cli/framework/arguments.hpp"
+
+// A command is plain data. The parser, the help and the suggestions are all made from it.
+
+namespace tutti::cli {
+
+struct Option {
+  /// "--after", or a word in capitals such as "ID" for an argument without a flag.
+  std::string name;
+  /// What follows the flag, such as "TIME". Empty for a switch, and for an argument.
+  std::string value;
+  std::string help;
+  bool required = false;
+  bool repeated = false;
+
+  bool is_flag() const { return name.starts_with('-'); }
+};
+
+/// Every command also takes --json and --help.
+struct Command {
+  std::string name;
+  /// One line, without a full stop.
+  std::string summary;
+  /// Sentences for the command's own help, which wraps them.
+  std::string details;
+  /// Whole command lines.
+  std::vector<std::string> examples;
+  std::vector<Option> options;
+  /// If not empty, the command takes `-- COMMAND...`, and this is the help for it.
+  std::string trailing;
+  /// Returns the exit status, or throws: a `Failure` gives the status of its reason, and any other
+  /// exception 1. Empty if the command only groups others.
+  std::function<int(const Arguments&)> run;
+  std::vector<Command> subcommands;
+  /// The heading that it stands under in its parent's help.
+  std::string heading = "Commands";
+};
+
+}  // namespace tutti::cli

@@ -1,0 +1,90 @@
+#include "cli/framework/program.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <exception>
+
+#include "cli/framework/command_line.hpp"
+#include "cli/framework/help.hpp"
+#include "cli/output/terminal.hpp"
+#include "cli/version.hpp"
+#include "protocol/rpc.hpp"
+#include "protocol/text.hpp"
+
+namespace tutti::cli {
+namespace {
+
+int run_invocation(const Invocation& invocation, bool as_json) {
+  const Command& command = *invocation.command;
+  if (invocation.arguments.has("--help")) {
+    print(help_text(command, invocation.path));
+    return 0;
+  }
+  if (invocation.arguments.has("--version")) {
+    if (as_json) {
+      print_json({{"version", program_version}});
+    } else {
+      print(fmt::format("tutti {}\n", program_version));
+    }
+    return 0;
+  }
+  if (!command.run) {
+    print_note(help_text(command, invocation.path) + "\n");
+    throw Failure(Reason::invalid, "Name one of the commands above.");
+  }
+  return command.run(invocation.arguments);
+}
+
+}  // namespace
+
+int exit_status(Reason reason) {
+  switch (reason) {
+    case Reason::invalid:
+      return 2;
+    case Reason::impossible:
+    case Reason::no_fit:
+      return 3;
+    case Reason::site_unavailable:
+    case Reason::timeout:
+    case Reason::broker_unavailable:
+      return 4;
+    case Reason::limit:
+    case Reason::unauthenticated:
+    case Reason::forbidden:
+      return 5;
+    default:
+      return 1;
+  }
+}
+
+void print_error(const Error& error, bool as_json) {
+  if (as_json) {
+    try {
+      print_json({{"error", rpc::error_object(error)}});
+      return;
+    } catch (const Failure& unwritable) {
+      print_error(unwritable.error(), false);
+    }
+  }
+  print_note(fmt::format("{} {}\n", paint(Tone::bad, "error:", Channel::errors),
+                         printable(error.message)));
+}
+
+int run_program(const Command& root, const std::vector<std::string>& words) {
+  // Looked for here, so that a command line that cannot be parsed is refused in JSON too.
+  const auto trailing = std::ranges::find(words, "--");
+  const bool as_json = std::find(words.begin(), trailing, "--json") != trailing;
+  Error error;
+  try {
+    return run_invocation(parse_command_line(root, words, wall_clock()), as_json);
+  } catch (const Failure& failure) {
+    error = failure.error();
+  } catch (const std::exception& exception) {
+    error.message = printable(exception.what());
+  }
+  print_error(error, as_json);
+  return exit_status(error.reason);
+}
+
+}  // namespace tutti::cli

@@ -60,6 +60,9 @@ struct Handler<void(In)> {
 
 template <class State>
 struct Holder {
+  // Not an aggregate, or CAF would make the state itself, from `self` alone.
+  explicit Holder() = default;
+
   std::optional<State> value;
 };
 

@@ -64,6 +64,9 @@ class Connection {
   /// Queues one text message. Ignored after a close.
   virtual void send(std::string text) = 0;
 
+  /// Calls back once all that was sent before has left the queue; never if the connection ends.
+  virtual void when_drained(std::function<void()> done) = 0;
+
   /// Sends what is queued and then a close frame, giving the peer a few seconds for both.
   /// No more messages are delivered.
   virtual void close(CloseCode code = CloseCode::normal, std::string reason = {}) = 0;

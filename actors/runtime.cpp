@@ -1,0 +1,127 @@
+#include "actors/runtime.hpp"
+
+#include <map>
+#include <mutex>
+#include <stdexcept>
+
+#include "actors/runtime/signals.hpp"
+#include "support/log.hpp"
+
+namespace tutti::actors {
+
+/// Every actor takes this beside its own interface.
+struct PostedTask {
+  Mailbox::Task run;
+};
+
+namespace {
+
+caf::actor_system_config& configure_scheduler(caf::actor_system_config& config,
+                                              std::size_t workers) {
+  // Work stealing polls, which costs an idle process more than all of its work does.
+  config.set("scheduler.policy", caf::atom("sharing"));
+  config.set("scheduler.max-threads", workers);
+  return config;
+}
+
+}  // namespace
+
+struct Runtime::Parts {
+  explicit Parts(std::size_t workers) : system(configure_scheduler(config, workers)) {}
+
+  Signals signals;
+  std::mutex mutex;
+  std::map<caf::actor_id, caf::actor> living;
+  bool ending = false;
+  caf::actor_system_config config;
+  caf::actor_system system;
+};
+
+Mailbox mailbox_of(caf::scheduled_actor* self) {
+  return Mailbox([weak = caf::weak_actor_ptr(self->ctrl())](Millis delay, Mailbox::Task task) {
+    const auto actor = caf::actor_cast<caf::actor>(weak.lock());
+    if (!actor) {
+      return;
+    }
+    if (delay > Millis{0}) {
+      caf::delayed_anon_send(actor, delay, PostedTask{std::move(task)});
+    } else {
+      caf::anon_send(actor, PostedTask{std::move(task)});
+    }
+  });
+}
+
+Runtime::Runtime(std::size_t workers) : parts_(std::make_unique<Parts>(workers)) {}
+
+Runtime::~Runtime() {
+  std::map<caf::actor_id, caf::actor> living;
+  {
+    const std::lock_guard lock(parts_->mutex);
+    parts_->ending = true;
+    living.swap(parts_->living);
+  }
+  for (const auto& [id, actor] : living) {
+    dismiss(actor);
+  }
+  parts_->system.await_all_actors_done();
+}
+
+int Runtime::run(const std::function<void()>& on_hangup) {
+  while (true) {
+    if (const std::optional<int> exit_status = parts_->signals.wait()) {
+      return *exit_status;
+    }
+    if (on_hangup) {
+      on_hangup();
+    }
+  }
+}
+
+void Runtime::stop(int exit_status) { parts_->signals.request_stop(exit_status); }
+
+caf::actor_system& Runtime::system() { return parts_->system; }
+
+void Runtime::prepare(caf::scheduled_actor& self, SpawnOptions options) {
+  self.set_default_handler(
+      [options](caf::scheduled_actor*, caf::message_view& view) -> caf::result<caf::message> {
+        if (!view.content().match_elements<PostedTask>()) {
+          support::log::error("The {} got a message that it does not know.", options.name);
+          return caf::sec::unexpected_message;
+        }
+        view.content().get_as<PostedTask>(0).run();
+        return caf::message{};
+      });
+  self.set_exception_handler(
+      [this, options](caf::scheduled_actor*, std::exception_ptr& thrown) -> caf::error {
+        try {
+          std::rethrow_exception(thrown);
+        } catch (const std::logic_error& error) {
+          support::log::error("The {} met a fault in Tutti itself: {}", options.name, error.what());
+          stop(1);
+        } catch (const std::exception& error) {
+          support::log::error("The {} failed: {}", options.name, error.what());
+        }
+        return caf::sec::runtime_error;
+      });
+}
+
+void Runtime::adopt(const caf::actor& actor, SpawnOptions options) {
+  {
+    const std::lock_guard lock(parts_->mutex);
+    if (parts_->ending) {
+      dismiss(actor);
+      return;
+    }
+    parts_->living.emplace(actor.id(), actor);
+  }
+  actor->attach_functor([parts = parts_.get(), id = actor.id(), options] {
+    const std::lock_guard lock(parts->mutex);
+    parts->living.erase(id);
+    if (options.vital && !parts->ending) {
+      support::log::error("Stopping, since the {} has ended.", options.name);
+      parts->signals.request_stop(1);
+    }
+  });
+}
+
+}  // namespace tutti::actors

@@ -1,0 +1,233 @@
+#include "brokers/negotiation/diagnosis.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "protocol/text.hpp"
+#include "protocol/time_text.hpp"
+
+namespace tutti::brokers {
+namespace {
+
+/// "1 node", "24 tasks".
+std::string amount_text(const Search& search, Count count) {
+  return fmt::format("{} {}{}", count, search.demand.terms.tasks ? "task" : "node",
+                     count == 1 ? "" : "s");
+}
+
+std::string request_text(const Search& search) {
+  return fmt::format("{} for {}", amount_text(search, search.total),
+                     format_duration(search.demand.duration));
+}
+
+/// The causes for which no distribution fits on empty calendars. Each gives its error if it
+/// applies.
+class Causes {
+ public:
+  Causes(const Search& search, const Distributions& distributions, const Prospects& prospects)
+      : search_(search),
+        distributions_(distributions),
+        prospects_(prospects),
+        supply_(empty_calendars(distributions, prospects)),
+        unlimited_(supply_) {
+    for (std::size_t party = 0; party < prospects.size(); ++party) {
+      if (const auto& capacity = prospects[party].capacity; prospects[party].limited()) {
+        distributions.provide(unlimited_, party, capacity.value().unlimited, search.total);
+      }
+    }
+  }
+
+  /// A `min` that the site could not give even without limits.
+  std::optional<Error> minimum_unmet() const {
+    for (std::size_t party = 0; party < prospects_.size(); ++party) {
+      const Counts least = distributions_.least(party);
+      if (covers(unlimited_, party, least)) {
+        continue;
+      }
+      if (const Error* obstacle = prospects_[party].obstacle();
+          obstacle != nullptr && !prospects_[party].limited()) {
+        return *obstacle;
+      }
+      return impossible(fmt::format(
+          "Site {} must give at least {}, but could give only {} even on an empty calendar. Lower "
+          "the count, or widen the pool, labels or hosts.",
+          name(party), amounts(least),
+          amounts(distributions_.share(party, unlimited_.of_candidate))));
+    }
+    return std::nullopt;
+  }
+
+  /// It would fit if no site had limits.
+  std::optional<Error> limit() const {
+    return blame(unlimited_, [](const Prospect& prospect) { return prospect.limited(); });
+  }
+
+  /// It might fit if the sites that have this reason to stay out took part.
+  std::optional<Error> kept_out(Reason reason) const {
+    const auto is_kept_out = [&](const Prospect& prospect) {
+      return prospect.obstacle() != nullptr && prospect.obstacle()->reason == reason;
+    };
+    Supply hoped = supply_;
+    for (std::size_t party = 0; party < prospects_.size(); ++party) {
+      const Prospect& prospect = prospects_[party];
+      if (!is_kept_out(prospect)) {
+        continue;
+      }
+      if (prospect.capacity && std::ranges::max(prospect.capacity->unlimited) > 0) {
+        distributions_.provide(hoped, party, prospect.capacity->unlimited, search_.total);
+      } else {
+        distributions_.provide_plenty(hoped, party);
+      }
+    }
+    return blame(hoped, is_kept_out);
+  }
+
+  /// No site has a node for the request, and one of them has said why.
+  std::optional<Error> nothing_eligible() const {
+    if (sum(unlimited_.of_candidate) > 0) {
+      return std::nullopt;
+    }
+    for (const Prospect& prospect : prospects_) {
+      if (prospect.obstacle() != nullptr && !prospect.limited()) {
+        return *prospect.obstacle();
+      }
+    }
+    return std::nullopt;
+  }
+
+  Error too_large() const {
+    if (search_.single_site) {
+      return impossible(fmt::format(
+          "No single site could give {} even on an empty calendar, within its min and max. Ask for "
+          "fewer, or let the request span sites.",
+          amount_text(search_, search_.total)));
+    }
+    return impossible(fmt::format(
+        "The request is for {}, but its sites could give only {} even on empty calendars. Ask for "
+        "fewer, or allow more sites or nodes.",
+        amount_text(search_, search_.total), total_reach()));
+  }
+
+ private:
+  static Error impossible(std::string message) {
+    return {.reason = Reason::impossible, .message = std::move(message)};
+  }
+
+  std::string name(std::size_t party) const { return quote(distributions_.parties()[party].site); }
+
+  /// "4 nodes", or "4 nodes + 2 nodes" for a site that stands twice.
+  std::string amounts(const Counts& counts) const {
+    std::vector<std::string> texts;
+    for (const Count count : counts) {
+      texts.push_back(amount_text(search_, count));
+    }
+    return fmt::format("{}", fmt::join(texts, " + "));
+  }
+
+  Count total_reach() const {
+    Counts reach = unlimited_.of_candidate;
+    for (std::size_t candidate = 0; candidate < reach.size(); ++candidate) {
+      reach[candidate] = std::min(reach[candidate], search_.candidates[candidate].max);
+    }
+    Count total = 0;
+    for (std::size_t party = 0; party < prospects_.size(); ++party) {
+      total += std::min(sum(distributions_.share(party, reach)), unlimited_.of_party[party]);
+    }
+    return total;
+  }
+
+  bool covers(const Supply& supply, std::size_t party, const Counts& counts) const {
+    return within(counts, distributions_.share(party, supply.of_candidate), supply.of_party[party]);
+  }
+
+  /// The obstacle of a suspect from which the best distribution within `hoped` wants too much.
+  std::optional<Error> blame(const Supply& hoped, const auto& is_suspect) const {
+    const std::optional<Choice> choice = distributions_.best(hoped);
+    if (!choice) {
+      return std::nullopt;
+    }
+    // A minimum that cannot be met is the first thing to put right.
+    for (const bool minimums : {true, false}) {
+      for (std::size_t party = 0; party < prospects_.size(); ++party) {
+        const Counts wanted =
+            minimums ? distributions_.least(party) : distributions_.share(party, choice->counts);
+        if (is_suspect(prospects_[party]) && !covers(supply_, party, wanted)) {
+          return *prospects_[party].obstacle();
+        }
+      }
+    }
+    return std::nullopt;
+  }
+
+  const Search& search_;
+  const Distributions& distributions_;
+  const Prospects& prospects_;
+  Supply supply_;
+  Supply unlimited_;
+};
+
+}  // namespace
+
+Error why_never(const Search& search, const Distributions& distributions,
+                const Prospects& prospects) {
+  const Causes causes(search, distributions, prospects);
+  for (const std::optional<Error>& error :
+       {causes.minimum_unmet(), causes.limit(), causes.kept_out(Reason::site_unavailable),
+        causes.kept_out(Reason::forbidden), causes.nothing_eligible()}) {
+    if (error) {
+      return error->reason == Reason::site_unavailable ? needed_site_absent(*error) : *error;
+    }
+  }
+  return causes.too_large();
+}
+
+std::optional<Error> limit_in_the_way(const Search& search, const Distributions& distributions,
+                                      const Prospects& prospects, const Offers& offers,
+                                      const Fit& unlimited) {
+  for (std::size_t party = 0; party < prospects.size(); ++party) {
+    if (prospects[party].limited() &&
+        !offers.allows(party, unlimited.start,
+                       distributions.share(party, unlimited.choice.counts))) {
+      return Error{
+          .reason = Reason::limit,
+          .message = fmt::format("The window has room for {}, but for a limit. {}",
+                                 request_text(search), prospects[party].obstacle()->message)};
+    }
+  }
+  return std::nullopt;
+}
+
+Error no_fit(const Search& search) {
+  std::string when = fmt::format("at any start from {} to {}", format_rfc3339(search.from),
+                                 format_rfc3339(search.latest_start));
+  if (search.demand.began) {
+    when = "from where the reservation stands";
+  } else if (search.latest_start == search.from) {
+    when = fmt::format("at {}", format_rfc3339(search.from));
+  } else if (search.latest_start == forever) {
+    when = fmt::format("between {} and the sites' horizons", format_rfc3339(search.from));
+  }
+  return {.reason = Reason::no_fit,
+          .message = fmt::format("There is no room for {} {}.", request_text(search), when)};
+}
+
+Error with_earliest_start(Error error, std::optional<Instant> start) {
+  error.earliest_start = start;
+  error.message +=
+      start ? fmt::format(" The first start that would work is {}.", format_rfc3339(*start))
+            : " No later start would work: ask for less, or for a shorter time.";
+  return error;
+}
+
+Error needed_site_absent(const Error& absence) {
+  return {.reason = Reason::site_unavailable,
+          .message = fmt::format("{} The request cannot do without it: try again later, or use "
+                                 "other sites.",
+                                 absence.message)};
+}
+
+}  // namespace tutti::brokers

@@ -1,0 +1,31 @@
+#pragma once
+
+#include <optional>
+
+#include "brokers/negotiation/offers.hpp"
+#include "brokers/negotiation/prospects.hpp"
+
+// Why a search failed, in words that show the way out.
+
+namespace tutti::brokers {
+
+/// No distribution fits even on empty calendars.
+Error why_never(const Search& search, const Distributions& distributions,
+                const Prospects& prospects);
+
+/// `unlimited` fits where `offers` had no room. Returns the limit that is to blame, or nothing if
+/// there is none: then a calendar has changed between the two questions.
+std::optional<Error> limit_in_the_way(const Search& search, const Distributions& distributions,
+                                      const Prospects& prospects, const Offers& offers,
+                                      const Fit& unlimited);
+
+/// The calendars are too full in the window.
+Error no_fit(const Search& search);
+
+/// Adds the first start at which the request would fit, or that there is none.
+Error with_earliest_start(Error error, std::optional<Instant> start);
+
+/// A party that the search cannot do without has left it.
+Error needed_site_absent(const Error& absence);
+
+}  // namespace tutti::brokers

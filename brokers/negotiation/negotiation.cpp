@@ -1,0 +1,310 @@
+#include "brokers/negotiation/negotiation.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <chrono>
+#include <cstdint>
+#include <utility>
+
+#include "brokers/negotiation/diagnosis.hpp"
+#include "protocol/invariant.hpp"
+#include "protocol/text.hpp"
+#include "support/overloaded.hpp"
+
+namespace tutti::brokers {
+namespace {
+
+constexpr int max_plain_rounds = 3;
+
+// The first page makes a near answer cheap, and the second holds the rest of almost any calendar.
+constexpr std::int64_t first_page_steps = 64;
+constexpr std::int64_t later_page_steps = 200'000;
+constexpr int max_offer_pages = 12;
+
+}  // namespace
+
+Negotiation::Negotiation(Search search)
+    : search_(std::move(search)),
+      distributions_(search_),
+      conversation_(search_, distributions_.parties()),
+      prospects_(distributions_.parties().size()) {
+  invariant(search_.from <= search_.latest_start, "a search's window has a start");
+}
+
+Progress Negotiation::start(Now now) {
+  if (!distributions_.forced()) {
+    ask_capacities();
+  }
+  if (search_.prefer == Prefer::start) {
+    begin_offers(Phase::offers, window());
+  }
+  return advance(now);
+}
+
+Progress Negotiation::on_answer(const SiteAnswer& answer, Now now) {
+  const auto open = phase_ == Phase::ended ? std::nullopt : conversation_.close(answer);
+  if (!open) {
+    return {};
+  }
+  if (const auto flaw = flaw_in(answer.answer, open->question)) {
+    silent_sites_.push_back(answer.site);
+    pass_over(open->party, fmt::format("is faulty: it sent {}", *flaw));
+  } else {
+    take(open->party, answer.answer);
+  }
+  return advance(now);
+}
+
+Progress Negotiation::on_site_lost(const SiteLost& lost, Now now) {
+  const std::vector<Party>& parties = distributions_.parties();
+  const auto party = static_cast<std::size_t>(std::ranges::find(parties, lost.site, &Party::site) -
+                                              parties.begin());
+  if (phase_ == Phase::ended || party == parties.size() || !takes_part(party)) {
+    return {};
+  }
+  pass_over(party, "has gone offline");
+  return advance(now);
+}
+
+Progress Negotiation::on_time(Now now) {
+  if (!deadline_ || now.monotonic < *deadline_) {
+    return {};
+  }
+  for (const std::size_t party : conversation_.awaited()) {
+    silent_sites_.push_back(distributions_.parties()[party].site);
+    pass_over(party, fmt::format("did not answer within {:g} s",
+                                 std::chrono::duration<double>(search_.site_wait).count()));
+  }
+  return advance(now);
+}
+
+void Negotiation::take(std::size_t party, const Answer& answer) {
+  const auto rely_on = [&](const std::vector<QuestionId>& holds) {
+    if (phase_ != Phase::later_offers) {
+      shaped_by_.insert(holds.begin(), holds.end());
+    }
+  };
+  std::visit(Overloaded{[&](const wire::Capacity& capacity) {
+                          prospects_[party].learn(capacity, distributions_.parties()[party].site,
+                                                  search_);
+                        },
+                        [&](const wire::Hold& hold) {
+                          rely_on(hold.shaped_by);
+                          rounds_.value().on_hold(party, hold);
+                        },
+                        [&](const wire::Offer& page) {
+                          rely_on(page.shaped_by);
+                          current_offers().add_page(party, page);
+                        }},
+             answer);
+}
+
+void Negotiation::pass_over(std::size_t party, const std::string& what_happened) {
+  prospects_[party].absence = {
+      .reason = Reason::site_unavailable,
+      .message =
+          fmt::format("Site {} {}.", quote(distributions_.parties()[party].site), what_happened)};
+  conversation_.close_all(party);
+  if (rounds_) {
+    rounds_->drop(party, conversation_);
+  }
+  for (std::optional<Offers>* offers : {&offers_, &diagnostic_offers_}) {
+    if (*offers) {
+      (*offers)->withdraw(party);
+    }
+  }
+  if (distributions_.needs(party) && phase_ != Phase::ended) {
+    end(needed_site_absent(*prospects_[party].absence));
+  }
+}
+
+/// Takes steps until there is something to wait for, or nothing left to do.
+Progress Negotiation::advance(Now now) {
+  while (phase_ != Phase::ended && !conversation_.waiting()) {
+    deadline_.reset();
+    take_step();
+  }
+  if (phase_ == Phase::ended) {
+    deadline_.reset();
+  } else if (!deadline_) {
+    deadline_ = now.monotonic + search_.site_wait;
+  }
+  return {.messages = conversation_.take_messages(), .outcome = std::exchange(outcome_, {})};
+}
+
+void Negotiation::take_step() {
+  std::optional<Choice> ideal = distributions_.best(empty_calendars(distributions_, prospects_));
+  if (!ideal) {
+    shaped_by_.clear();
+    return end(why_never(search_, distributions_, prospects_));
+  }
+  switch (phase_) {
+    case Phase::opening:
+      return begin_rounds(Phase::plain_rounds, std::move(ideal->counts), window());
+    case Phase::plain_rounds:
+    case Phase::offered_hold:
+      return after_round();
+    case Phase::offers:
+      return after_offers(*ideal);
+    case Phase::diagnosis:
+      return diagnose();
+    case Phase::unlimited_offers:
+      return after_unlimited_offers();
+    case Phase::later_offers:
+      return after_later_offers();
+    case Phase::ended:
+      return;
+  }
+}
+
+// ---- Searching.
+
+void Negotiation::begin_rounds(Phase phase, Counts counts, Starts starts) {
+  phase_ = phase;
+  rounds_.emplace(search_, distributions_, std::move(counts), starts, conversation_);
+}
+
+void Negotiation::after_round() {
+  Rounds& rounds = rounds_.value();
+  const Rounds::Verdict verdict = rounds.conclude(conversation_);
+  if (verdict == Rounds::Verdict::agreed) {
+    Agreement agreement = rounds.agreement(distributions_);
+    rounds_.reset();
+    end(std::move(agreement));
+  } else if (phase_ == Phase::offered_hold) {
+    end(Overtaken{});
+  } else if (verdict == Rounds::Verdict::apart && rounds.number() < max_plain_rounds) {
+    rounds.ask_again(conversation_);
+  } else {
+    rounds.cancel_all(conversation_);
+    // The offers cover the whole window afresh, so nothing rests on the holds any more.
+    shaped_by_.clear();
+    begin_offers(Phase::offers, window());
+  }
+}
+
+void Negotiation::after_offers(const Choice& ideal) {
+  const Offers& offers = offers_.value();
+  const Choice good_enough = search_.prefer == Prefer::sites ? ideal : Choice{};
+  std::optional<Fit> fit = offers.sweep(distributions_, good_enough);
+  if (fit && (fit->choice >= good_enough || offers.complete())) {
+    conversation_.tell({.step = StepKind::shift, .counts = fit->choice.counts});
+    begin_rounds(Phase::offered_hold, std::move(fit->choice.counts), {fit->start, fit->start});
+  } else if (!offers.complete()) {
+    ask_next_pages();
+  } else {
+    phase_ = Phase::diagnosis;
+    ask_capacities();
+  }
+}
+
+// ---- Explaining why nothing fits in the window, although it would on empty calendars.
+
+void Negotiation::diagnose() {
+  if (std::ranges::any_of(prospects_, &Prospect::limited)) {
+    begin_offers(Phase::unlimited_offers, window());
+  } else {
+    look_beyond_window(no_fit(search_));
+  }
+}
+
+void Negotiation::after_unlimited_offers() {
+  if (const std::optional<Fit> fit = current_offers().sweep(distributions_)) {
+    if (auto limit = limit_in_the_way(search_, distributions_, prospects_, offers_.value(), *fit)) {
+      look_beyond_window(std::move(*limit));
+    } else {
+      end(Overtaken{});
+    }
+  } else if (current_offers().complete()) {
+    look_beyond_window(no_fit(search_));
+  } else {
+    ask_next_pages();
+  }
+}
+
+void Negotiation::look_beyond_window(Error failure) {
+  if (search_.demand.began || search_.latest_start >= forever) {
+    return end(std::move(failure));
+  }
+  failure_ = std::move(failure);
+  begin_offers(Phase::later_offers, {.first = search_.latest_start + Duration{1}, .last = forever});
+}
+
+void Negotiation::after_later_offers() {
+  const std::optional<Fit> fit = current_offers().sweep(distributions_);
+  if (fit || current_offers().complete()) {
+    end(with_earliest_start(std::move(failure_), fit ? std::optional{fit->start} : std::nullopt));
+  } else {
+    ask_next_pages();
+  }
+}
+
+void Negotiation::end(decltype(Outcome::result) result) {
+  if (rounds_) {
+    rounds_->cancel_all(conversation_);
+  }
+  phase_ = Phase::ended;
+  outcome_ = Outcome{.result = std::move(result),
+                     .shaped_by = {shaped_by_.begin(), shaped_by_.end()},
+                     .steps = conversation_.take_steps(),
+                     .warnings = warnings_about(distributions_, prospects_),
+                     .silent_sites = silent_sites_};
+}
+
+// ---- Asking.
+
+bool Negotiation::takes_part(std::size_t party) const {
+  return !prospects_[party].absence && sum(distributions_.most(party)) > 0;
+}
+
+void Negotiation::ask_capacities() {
+  for (std::size_t party = 0; party < prospects_.size(); ++party) {
+    if (takes_part(party) && !prospects_[party].capacity) {
+      conversation_.ask(party, wire::AskCapacity{});
+    }
+  }
+}
+
+Offers& Negotiation::current_offers() {
+  return (phase_ == Phase::offers ? offers_ : diagnostic_offers_).value();
+}
+
+void Negotiation::begin_offers(Phase phase, Starts starts) {
+  phase_ = phase;
+  (phase == Phase::offers ? offers_ : diagnostic_offers_).emplace(starts, prospects_.size());
+  for (std::size_t party = 0; party < prospects_.size(); ++party) {
+    const Prospect& prospect = prospects_[party];
+    const bool may_give =
+        prospect.may_give() || (phase == Phase::unlimited_offers && prospect.limited());
+    if (!takes_part(party) || !may_give) {
+      current_offers().withdraw(party);
+    } else if (phase == Phase::offers) {
+      conversation_.tell(party, {.step = StepKind::offer});
+    }
+  }
+  ask_next_pages();
+}
+
+void Negotiation::ask_next_pages() {
+  const Offers& offers = current_offers();
+  for (std::size_t party = 0; party < prospects_.size() && phase_ != Phase::ended; ++party) {
+    const PartyOffer& offer = offers.of(party);
+    if (offers.complete(party)) {
+      continue;
+    }
+    if (offer.pages == max_offer_pages) {
+      silent_sites_.push_back(distributions_.parties()[party].site);
+      pass_over(party, fmt::format("did not finish its offer in {} pages", max_offer_pages));
+      continue;
+    }
+    conversation_.ask(
+        party, wire::AskOffer{.enough = distributions_.most(party),
+                              .from = offer.next,
+                              .latest_start = offers.starts().last,
+                              .max_steps = offer.pages == 0 ? first_page_steps : later_page_steps,
+                              .unlimited = phase_ == Phase::unlimited_offers});
+  }
+}
+
+}  // namespace tutti::brokers

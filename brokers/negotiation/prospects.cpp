@@ -1,0 +1,75 @@
+#include "brokers/negotiation/prospects.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <utility>
+
+#include "protocol/text.hpp"
+#include "protocol/time_text.hpp"
+
+namespace tutti::brokers {
+
+bool Prospect::may_give() const { return !absence && (!capacity || capacity->total > 0); }
+
+const Error* Prospect::obstacle() const {
+  if (absence) {
+    return &*absence;
+  }
+  return capacity && capacity->obstacle ? &*capacity->obstacle : nullptr;
+}
+
+bool Prospect::limited() const {
+  const Error* error = obstacle();
+  return error != nullptr && error->reason == Reason::limit;
+}
+
+void Prospect::learn(wire::Capacity answer, const std::string& site, const Search& search) {
+  if (const std::optional<Error> given = std::exchange(answer.obstacle, std::nullopt)) {
+    answer.obstacle = {
+        .reason = given->reason, .message = printable(given->message), .field = given->field};
+  }
+  const Instant earliest_end = search.from + search.demand.duration;
+  if (answer.total > 0 && answer.latest_end < earliest_end) {
+    std::ranges::fill(answer.counts, 0);
+    answer.total = 0;
+    answer.obstacle = {
+        .reason = Reason::limit,
+        .message = fmt::format("The horizon of site {} is {}: no part may end later. Ask for an "
+                               "earlier start or a shorter duration.",
+                               quote(site), format_rfc3339(answer.latest_end))};
+  }
+  capacity = std::move(answer);
+}
+
+Supply empty_calendars(const Distributions& distributions, const Prospects& prospects) {
+  Supply supply = distributions.no_supply();
+  for (std::size_t party = 0; party < prospects.size(); ++party) {
+    const Prospect& prospect = prospects[party];
+    if (prospect.absence) {
+      continue;
+    }
+    if (prospect.capacity) {
+      distributions.provide(supply, party, prospect.capacity->counts, prospect.capacity->total);
+    } else {
+      distributions.provide_plenty(supply, party);
+    }
+  }
+  return supply;
+}
+
+std::vector<std::string> warnings_about(const Distributions& distributions,
+                                        const Prospects& prospects) {
+  std::vector<std::string> warnings;
+  for (std::size_t party = 0; party < prospects.size(); ++party) {
+    const Error* obstacle = prospects[party].obstacle();
+    if (obstacle != nullptr && !prospects[party].may_give() && !distributions.needs(party)) {
+      warnings.push_back(fmt::format("Site {} was passed over. {}",
+                                     quote(distributions.parties()[party].site),
+                                     obstacle->message));
+    }
+  }
+  return warnings;
+}
+
+}  // namespace tutti::brokers

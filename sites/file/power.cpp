@@ -1,0 +1,108 @@
+#include <fmt/core.h>
+
+#include "protocol/limits.hpp"
+#include "protocol/text.hpp"
+#include "sites/file/tables.hpp"
+
+namespace tutti::sites::file {
+namespace {
+
+IpmiConfig read_ipmi(const Setting& table, const KnownNodes& known) {
+  table.allow_keys({"host", "hosts", "port", "user", "password_file", "cipher_suite"});
+  IpmiConfig ipmi{.user = table.require("user").text(),
+                  .password_file = table.require("password_file").path()};
+  table.read("host", ipmi.host, &Setting::text);
+  table.read("port", ipmi.port, [](const Setting& port) { return port.integer(1, 65'535); });
+  table.read("cipher_suite", ipmi.cipher_suite,
+             [](const Setting& suite) { return suite.integer(0, 17); });
+  if (ipmi.host.find("{node}") == std::string::npos) {
+    table.require("host").refuse(
+        "must contain {node}, or one BMC would switch for every node. Name single BMCs in "
+        "'hosts'.");
+  }
+  if (const auto hosts = table.find("hosts")) {
+    for (const auto& [node, host] : hosts->entries()) {
+      known.check(host, node);
+      ipmi.hosts[node] = host.text();
+    }
+  }
+  return ipmi;
+}
+
+void require_pool_memory(const Setting& resource, const SpareRule& rule, const SiteConfig& config) {
+  const std::unordered_set<std::string_view> ruled(rule.nodes.begin(), rule.nodes.end());
+  const auto is_ruled = [&](const std::string& node) {
+    return ruled.empty() || ruled.contains(node);
+  };
+  for (const PoolConfig& pool : config.pools) {
+    if (!pool.memory && std::ranges::any_of(pool.nodes, is_ruled)) {
+      resource.refuse(fmt::format("counts memory, so the pool {} must give its nodes' 'memory'.",
+                                  quote(pool.name)));
+    }
+  }
+}
+
+SpareRule read_spare_rule(const Setting& table, const SiteConfig& config, const KnownNodes& known) {
+  table.allow_keys({"nodes", "resource", "limit"});
+  SpareRule rule;
+  table.read("nodes", rule.nodes, known);
+  if (const auto resource = table.find("resource"); resource && resource->value() != "node") {
+    rule.resource = read_word<SpareResource>(*resource);
+  }
+  if (rule.resource == SpareResource::mem) {
+    require_pool_memory(table.require("resource"), rule, config);
+    rule.limit = table.require("limit").size();
+  } else {
+    rule.limit = table.require("limit").integer(0);
+  }
+  return rule;
+}
+
+/// Each driver needs its own keys, and would ignore another's.
+void check_driver_keys(const Setting& table, PowerDriver driver) {
+  for (const char* key : {"on", "off", "status"}) {
+    const auto command = table.find(key);
+    if (command && driver != PowerDriver::command) {
+      command->refuse(R"(has a meaning only with driver = "command".)");
+    }
+  }
+  if (const auto ipmi = table.find("ipmi"); ipmi && driver != PowerDriver::ipmi) {
+    ipmi->refuse(R"(has a meaning only with driver = "ipmi".)");
+  }
+}
+
+}  // namespace
+
+PowerConfig read_power(const Setting& table, const SiteConfig& config, const KnownNodes& known) {
+  table.allow_keys({"driver", "on", "off", "status", "ipmi", "boot_time", "idle_time", "timeout",
+                    "max_boots", "max_spare", "min_spare"});
+  const Setting driver = table.require("driver");
+  PowerConfig power{.driver = read_word<PowerDriver>(driver)};
+  if ((power.driver == PowerDriver::slurm) != config.slurm.has_value()) {
+    driver.refuse(config.slurm
+                      ? R"(must be "slurm": any other would switch nodes off behind Slurm's back.)"
+                      : R"(can be "slurm" only at a site with a [slurm] table.)");
+  }
+  check_driver_keys(table, power.driver);
+  if (power.driver == PowerDriver::command) {
+    power.on = table.require("on").command();
+    power.off = table.require("off").command();
+    table.read("status", power.status, &Setting::command);
+  } else if (power.driver == PowerDriver::ipmi) {
+    power.ipmi = read_ipmi(table.require("ipmi"), known);
+  }
+  table.read("boot_time", power.boot_time, &Setting::duration);
+  table.read("idle_time", power.idle_time, &Setting::duration);
+  table.read("timeout", power.timeout, &Setting::positive_duration);
+  table.read("max_boots", power.max_boots,
+             [](const Setting& count) { return count.integer(1, limits::nodes); });
+  for (const Setting& rule : table.items_of("max_spare")) {
+    power.max_spare.push_back(read_spare_rule(rule, config, known));
+  }
+  for (const Setting& rule : table.items_of("min_spare")) {
+    power.min_spare.push_back(read_spare_rule(rule, config, known));
+  }
+  return power;
+}
+
+}  // namespace tutti::sites::file

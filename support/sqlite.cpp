@@ -82,6 +82,12 @@ bool SqliteQuery::is_null(int column) const {
   return sqlite3_column_type(statement_.get(), column) == SQLITE_NULL;
 }
 
+bool SqliteQuery::is_integer(int column) const {
+  return sqlite3_column_type(statement_.get(), column) == SQLITE_INTEGER;
+}
+
+int SqliteQuery::column_count() const { return sqlite3_column_count(statement_.get()); }
+
 void Sqlite::Release::operator()(sqlite3* connection) const { sqlite3_close_v2(connection); }
 void Sqlite::Release::operator()(sqlite3_stmt* statement) const { sqlite3_finalize(statement); }
 

@@ -38,6 +38,8 @@ class SqliteQuery {
   std::int64_t integer(int column) const;
   std::string_view text(int column) const;
   bool is_null(int column) const;
+  bool is_integer(int column) const;
+  int column_count() const;
 
  private:
   friend class Sqlite;

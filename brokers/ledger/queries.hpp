@@ -18,6 +18,9 @@ using Viewer = std::optional<std::string>;
 inline constexpr std::int64_t default_page_size = 1'000;
 inline constexpr std::int64_t largest_page_size = 10'000;
 
+/// Throws `Failure` (invalid) for a `limit` out of range.
+std::int64_t checked_page_size(std::optional<std::int64_t> limit);
+
 /// Null if there is none.
 BookingPtr get_booking(Database& database, const ReservationId& id);
 

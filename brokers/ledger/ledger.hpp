@@ -1,0 +1,34 @@
+#pragma once
+
+#include "brokers/ledger/batch.hpp"
+#include "brokers/ledger/database.hpp"
+#include "brokers/ledger/settings.hpp"
+
+namespace tutti::brokers {
+
+/// One term as the writer of a ledger. After any `Failure` the term is over: discard this object.
+class Ledger {
+ public:
+  /// Begins the term, and so ends that of any other. `database` must outlive this.
+  explicit Ledger(Database& database);
+
+  const wire::Term& term() const { return term_; }
+
+  TermStart load();
+  void write(const LedgerBatch& batch);
+
+  /// Shows the standbys that the leader lives, as each write also does.
+  void renew();
+
+  /// Forgets a few of the records whose time is up. False if there were none.
+  bool prune(const Retention& retention, Instant now);
+
+ private:
+  void write_fenced(const Database::Body& body);
+  std::vector<BookingPtr> load_standing();
+
+  Database& database_;
+  wire::Term term_;
+};
+
+}  // namespace tutti::brokers

@@ -1,0 +1,119 @@
+#include "brokers/ledger/queries.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "brokers/ledger/rows.hpp"
+#include "protocol/json_codec.hpp"
+
+namespace tutti::brokers {
+namespace {
+
+/// Bounds the work for a viewer who may see few of them.
+constexpr std::int64_t events_scanned_for_page = 20'000;
+
+EventRecord event_from_row(const Row& row) {
+  const auto type = enum_from_name<EventType>(row[2].text());
+  if (!type) {
+    throw_storage(fmt::format("event {} is damaged. Restore a backup.", row[0].integer()));
+  }
+  return {.seq = row[0].integer(),
+          .time = row[1].instant(),
+          .type = *type,
+          .booking = booking_from_body(row[5].text()),
+          .by = row[3].text(),
+          .reason = row[4].text()};
+}
+
+void require_events_after(Database& database, std::int64_t after, std::int64_t last) {
+  constexpr const char* way_out = "List the reservations, and subscribe after the list's seq.";
+  const std::int64_t pruned = read_mark(database, pruned_events_mark).value_or(0);
+  if (after < pruned) {
+    throw Failure(Reason::gone,
+                  fmt::format("The events up to {} have been pruned. {}", pruned, way_out));
+  }
+  if (after > last) {
+    throw Failure(Reason::gone,
+                  fmt::format("The ledger has no event {}: its newest is {}, so it may have been "
+                              "restored from a backup. {}",
+                              after, last, way_out));
+  }
+}
+
+bool concerns_viewer(const Booking& booking, const Viewer& viewer) {
+  const Terms& terms = booking.terms;
+  return !viewer || terms.owner == *viewer || std::ranges::count(terms.members, *viewer) > 0;
+}
+
+}  // namespace
+
+std::int64_t checked_page_size(std::optional<std::int64_t> limit) {
+  if (limit && (*limit < 1 || *limit > largest_page_size)) {
+    throw_invalid("limit", fmt::format("'limit' must be from 1 to {}.", largest_page_size));
+  }
+  return limit.value_or(default_page_size);
+}
+
+BookingPtr get_booking(Database& database, const ReservationId& id) {
+  const auto row = database.first_row("SELECT body FROM bookings WHERE id = $1", {id.text});
+  return row ? booking_from_body((*row)[0].text()) : nullptr;
+}
+
+Found look_up(Database& database, const Lookup& lookup) {
+  Found found{.ticket = lookup.ticket};
+  if (lookup.id) {
+    found.booking = get_booking(database, *lookup.id);
+  } else if (const auto row = database.first_row(
+                 "SELECT body, fingerprint FROM request_keys JOIN bookings USING (id) "
+                 "WHERE request_keys.owner = $1 AND key = $2",
+                 {lookup.owner, lookup.key})) {
+    found.booking = booking_from_body((*row)[0].text());
+    found.fingerprint = (*row)[1].text();
+  }
+  return found;
+}
+
+EventPage events_after(Database& database, const Viewer& viewer, std::int64_t after,
+                       std::int64_t limit) {
+  EventPage page;
+  database.read([&] {
+    page.last = last_event_seq(database);
+    require_events_after(database, after, page.last);
+    page.through = std::min(page.last, after + events_scanned_for_page);
+    Row parameters{after, page.through, limit};
+    if (viewer) {
+      parameters.emplace_back(*viewer);
+    }
+    // A member must be one both now and at the time of the event.
+    const std::vector<Row> rows = database.rows(
+        fmt::format(
+            "SELECT seq, moment, type, author, reason, booking FROM events "
+            "WHERE seq > $1 AND seq <= $2 {} ORDER BY seq LIMIT $3",
+            viewer ? "AND (owner = $4 OR id IN (SELECT id FROM members WHERE name = $4))" : ""),
+        parameters);
+    for (const Row& row : rows) {
+      if (EventRecord event = event_from_row(row); concerns_viewer(*event.booking, viewer)) {
+        page.events.push_back(std::move(event));
+      }
+    }
+    if (!rows.empty() && std::ssize(rows) == limit) {
+      page.through = rows.back()[0].integer();
+    }
+  });
+  return page;
+}
+
+api::AuditPage audit_page(Database& database, const api::AuditParams& params) {
+  api::AuditPage page;
+  database.query(
+      "SELECT seq, moment, author, action, subject, detail FROM audit WHERE seq > $1 "
+      "ORDER BY seq LIMIT $2",
+      {params.after, checked_page_size(params.limit)}, [&](const Row& row) {
+        page.entries.push_back({row[0].integer(), row[1].instant(), row[2].text(), row[3].text(),
+                                row[4].text(), row[5].text()});
+      });
+  return page;
+}
+
+}  // namespace tutti::brokers

@@ -1,0 +1,72 @@
+#include "brokers/ledger/rows.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <array>
+#include <boost/json/monotonic_resource.hpp>
+#include <boost/json/parse.hpp>
+
+#include "protocol/json_codec.hpp"
+
+namespace tutti::brokers {
+
+template <class Record>
+std::string to_body(const Record& record) {
+  return to_compact_text(record);
+}
+
+template <class Record>
+Record from_body(std::string_view body) {
+  // A restart reads a million of these, and most fit here without one allocation.
+  std::array<unsigned char, 16'384> space;
+  json::monotonic_resource memory(space.data(), space.size());
+  json::parse_options options;
+  options.allow_invalid_utf8 = true;
+  try {
+    return from_json<Record>(json::parse(body, &memory, options), Strictness::lenient);
+  } catch (const std::exception& error) {
+    throw_storage(fmt::format("a record is damaged ({}). Restore a backup.", error.what()));
+  }
+}
+
+template std::string to_body(const Booking&);
+template std::string to_body(const SiteRecord&);
+template std::string to_body(const wire::SetPart&);
+template std::string to_body(const api::TokenInfo&);
+template SiteRecord from_body(std::string_view);
+template wire::SetPart from_body(std::string_view);
+template api::TokenInfo from_body(std::string_view);
+
+BookingPtr booking_from_body(std::string_view body) {
+  return std::make_shared<const Booking>(from_body<Booking>(body));
+}
+
+std::string site_tag(std::string_view site) { return fmt::format("[{}]", site); }
+
+std::int64_t ended_column(const Booking& booking) {
+  if (is_standing(booking.state)) {
+    return 0;
+  }
+  return std::max<std::int64_t>(1, Cell(booking.ended.value_or(booking.interval.end)).integer());
+}
+
+std::optional<std::int64_t> read_mark(Database& database, const char* name) {
+  const auto row = database.first_row("SELECT seq FROM marks WHERE name = $1", {std::string(name)});
+  return row ? std::optional((*row)[0].integer()) : std::nullopt;
+}
+
+void write_mark(Database& database, const char* name, std::int64_t seq) {
+  database.execute(
+      "INSERT INTO marks VALUES ($1, $2) ON CONFLICT (name) DO UPDATE SET seq = excluded.seq",
+      {std::string(name), seq});
+}
+
+std::int64_t last_event_seq(Database& database) {
+  return database
+      .rows("SELECT COALESCE(MAX(seq), (SELECT seq FROM marks WHERE name = $1), 0) FROM events",
+            {std::string(pruned_events_mark)})[0][0]
+      .integer();
+}
+
+}  // namespace tutti::brokers

@@ -1,0 +1,118 @@
+#include "brokers/ledger/schema.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "protocol/text.hpp"
+
+namespace tutti::brokers {
+namespace {
+
+SchemaPart core_schema() {
+  return {
+      "core",
+      {
+          // One row. Each write sets `writer` to its own run, and so fails in a later term.
+          R"(CREATE TABLE lease (
+                   incarnation TEXT NOT NULL, epoch INTEGER NOT NULL, run INTEGER NOT NULL,
+                   writer INTEGER NOT NULL, beats INTEGER NOT NULL, moved_to TEXT NOT NULL,
+                   CONSTRAINT only_the_leader_writes CHECK (writer = run)))",
+          R"(CREATE TABLE marks (name TEXT PRIMARY KEY, seq INTEGER NOT NULL) WITHOUT ROWID)",
+          // `ended` is 0 while it stands, so one index serves loading, listing and pruning.
+          R"(CREATE TABLE bookings (
+                   id TEXT PRIMARY KEY, owner TEXT NOT NULL, state TEXT NOT NULL,
+                   ended INTEGER NOT NULL, start INTEGER NOT NULL, finish INTEGER NOT NULL,
+                   sites TEXT NOT NULL, body TEXT NOT NULL))",
+          R"(CREATE INDEX bookings_in_order ON bookings (ended, start, id))",
+          R"(CREATE INDEX bookings_by_owner ON bookings (owner, ended, start, id))",
+          R"(CREATE TABLE members (
+                   id TEXT NOT NULL, name TEXT NOT NULL, PRIMARY KEY (id, name)) WITHOUT ROWID)",
+          R"(CREATE INDEX members_by_name ON members (name))",
+          R"(CREATE TABLE request_keys (
+                   owner TEXT NOT NULL, key TEXT NOT NULL, fingerprint TEXT NOT NULL,
+                   id TEXT NOT NULL, PRIMARY KEY (owner, key)))",
+          R"(CREATE INDEX request_keys_by_id ON request_keys (id))",
+          R"(CREATE TABLE events (
+                   seq INTEGER PRIMARY KEY, moment INTEGER NOT NULL, id TEXT NOT NULL,
+                   owner TEXT NOT NULL, type TEXT NOT NULL, author TEXT NOT NULL,
+                   reason TEXT NOT NULL, booking TEXT NOT NULL))",
+          R"(CREATE TABLE sites (name TEXT PRIMARY KEY, body TEXT NOT NULL))",
+          R"(CREATE TABLE outbox (
+                   site TEXT NOT NULL, seq INTEGER NOT NULL, body TEXT NOT NULL,
+                   PRIMARY KEY (site, seq)))",
+          R"(CREATE TABLE tokens (id TEXT PRIMARY KEY, hash TEXT NOT NULL, body TEXT NOT NULL))",
+          R"(CREATE TABLE users (name TEXT PRIMARY KEY, removed INTEGER NOT NULL))",
+          R"(CREATE TABLE audit (
+                   seq INTEGER PRIMARY KEY, moment INTEGER NOT NULL, author TEXT NOT NULL,
+                   action TEXT NOT NULL, subject TEXT NOT NULL, detail TEXT NOT NULL))",
+          // Use that the bookings no longer show, spread evenly from `start` to `finish`.
+          R"(CREATE TABLE past_usage (
+                   start INTEGER NOT NULL, finish INTEGER NOT NULL, owner TEXT NOT NULL,
+                   consumer TEXT NOT NULL, site TEXT NOT NULL, reservations INTEGER NOT NULL,
+                   node_seconds INTEGER NOT NULL,
+                   PRIMARY KEY (finish, start, owner, consumer, site)) WITHOUT ROWID)",
+      }};
+}
+
+/// A part that is listed here is created, upgraded, backed up and migrated.
+std::vector<SchemaPart> schema_parts() { return {core_schema()}; }
+
+}  // namespace
+
+Format current_format() {
+  Format format;
+  for (const SchemaPart& part : schema_parts()) {
+    format.emplace(part.name, std::ssize(part.steps));
+  }
+  return format;
+}
+
+Format stored_format(Database& database) {
+  const std::vector<std::string> tables = database.tables();
+  if (tables.empty()) {
+    return {};
+  }
+  if (std::ranges::find(tables, "ledger_format") == tables.end()) {
+    throw Failure(Reason::conflict,
+                  fmt::format("This is no ledger: it has a table {}. Give the ledger a file, a "
+                              "database or a schema of its own.",
+                              quote(tables.front())));
+  }
+  Format known = current_format();
+  Format stored;
+  for (const Row& row : database.rows("SELECT part, version FROM ledger_format")) {
+    const std::string& part = row[0].text();
+    stored[part] = row[1].integer();
+    if (stored[part] > known[part]) {
+      throw Failure(Reason::conflict,
+                    fmt::format("A newer Tutti has written this ledger: its part {} has version "
+                                "{}, and this program knows {}. Upgrade Tutti.",
+                                quote(part), stored[part], known[part]));
+    }
+  }
+  return stored;
+}
+
+void upgrade_schema(Database& database, const Format& wanted) {
+  Format stored = stored_format(database);
+  if (stored.empty()) {
+    database.define("CREATE TABLE ledger_format (part TEXT PRIMARY KEY, version INTEGER NOT NULL)");
+  }
+  for (const SchemaPart& part : schema_parts()) {
+    const std::string name(part.name);
+    const auto goal = wanted.find(name);
+    if (goal == wanted.end() || stored[name] >= goal->second) {
+      continue;
+    }
+    for (std::int64_t step = stored[name]; step < goal->second; ++step) {
+      database.define(part.steps.at(static_cast<std::size_t>(step)));
+    }
+    database.execute(
+        "INSERT INTO ledger_format VALUES ($1, $2) "
+        "ON CONFLICT (part) DO UPDATE SET version = excluded.version",
+        {name, goal->second});
+  }
+}
+
+}  // namespace tutti::brokers

@@ -1,0 +1,156 @@
+#include "brokers/ledger/usage.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <map>
+#include <numeric>
+#include <tuple>
+
+#include "brokers/ledger/queries.hpp"
+#include "brokers/ledger/rows.hpp"
+#include "protocol/hostlist.hpp"
+
+namespace tutti::brokers {
+namespace {
+
+/// A node that it has tasks on counts as a whole one.
+Count nodes_used(const Booking& booking, const BookedPart& part) {
+  if (!booking.terms.tasks) {
+    return std::accumulate(part.counts.begin(), part.counts.end(), Count{0});
+  }
+  Count nodes = 0;
+  for (const Placement& placement : part.plan.placements) {
+    for (const NodeGroup& group : placement.groups) {
+      nodes += group.hosts.empty() ? 0 : std::ssize(expand_hostlist(group.hosts));
+    }
+  }
+  return nodes;
+}
+
+Interval common_time(const Interval& one, const Interval& other) {
+  return {std::max(one.start, other.start), std::min(one.end, other.end)};
+}
+
+Interval time_used(const Booking& booking) {
+  return {booking.interval.start, std::min(booking.interval.end, booking.ended.value_or(forever))};
+}
+
+class UsageSums {
+ public:
+  void add(const api::UsageRow& row) {
+    const auto [place, is_new] = sums_.try_emplace({row.owner, row.consumer, row.site}, row);
+    if (!is_new) {
+      place->second.reservations += row.reservations;
+      place->second.node_seconds += row.node_seconds;
+    }
+  }
+
+  /// A negative `length` takes away.
+  void add(const Booking& booking, Duration length, std::int64_t reservations) {
+    for (const BookedPart& part : booking.parts) {
+      add({booking.terms.owner, booking.terms.consumer, part.site, reservations,
+           nodes_used(booking, part) * length.count()});
+    }
+  }
+
+  std::vector<api::UsageRow> rows() const {
+    std::vector<api::UsageRow> rows;
+    for (const auto& [key, row] : sums_) {
+      if (row.node_seconds != 0) {
+        rows.push_back(row);
+      }
+    }
+    return rows;
+  }
+
+  void store(Database& database, const Interval& during) const {
+    for (const api::UsageRow& row : rows()) {
+      database.execute(
+          "INSERT INTO past_usage VALUES ($1, $2, $3, $4, $5, $6, $7) "
+          "ON CONFLICT (finish, start, owner, consumer, site) DO UPDATE SET "
+          "reservations = past_usage.reservations + excluded.reservations, "
+          "node_seconds = past_usage.node_seconds + excluded.node_seconds",
+          {during.start, during.end, row.owner, row.consumer, row.site, row.reservations,
+           row.node_seconds});
+    }
+  }
+
+ private:
+  std::map<std::tuple<std::string, std::string, std::string>, api::UsageRow> sums_;
+};
+
+api::UsageRow past_usage_within(const Row& row, const Interval& period) {
+  const Interval whole{row[0].instant(), row[1].instant()};
+  const double share = static_cast<double>(common_time(whole, period).length().count()) /
+                       static_cast<double>(whole.length().count());
+  return {row[2].text(), row[3].text(), row[4].text(), row[5].integer(),
+          std::llround(static_cast<double>(row[6].integer()) * share)};
+}
+
+}  // namespace
+
+void keep_usage_before_changes(Database& database, const std::vector<EventRecord>& events) {
+  std::map<ReservationId, BookingPtr> earlier;
+  for (const EventRecord& event : events) {
+    const Booking& after = *event.booking;
+    const Interval elapsed{after.interval.start, event.time};
+    if (after.state != State::active || elapsed.empty()) {
+      continue;
+    }
+    BookingPtr& before = earlier[after.id];
+    if (event.type != EventType::confirmed && event.type != EventType::active) {
+      before = before ? before : get_booking(database, after.id);
+      if (before && before->state == State::active) {
+        UsageSums difference;
+        difference.add(*before, elapsed.length(), 0);
+        difference.add(after, -elapsed.length(), 0);
+        difference.store(database, elapsed);
+      }
+    }
+    before = event.booking;
+  }
+}
+
+void keep_usage_of_pruned(Database& database, const std::vector<BookingPtr>& bookings) {
+  constexpr std::chrono::days one_day{1};
+  std::map<Instant, UsageSums> by_day;
+  for (const BookingPtr& booking : bookings) {
+    const Interval used = time_used(*booking);
+    for (Instant day = std::chrono::floor<std::chrono::days>(used.start);
+         !used.empty() && day < used.end; day += one_day) {
+      by_day[day].add(*booking, common_time(used, {day, day + one_day}).length(),
+                      day <= used.start ? 1 : 0);
+    }
+  }
+  for (const auto& [day, sums] : by_day) {
+    sums.store(database, {day, day + one_day});
+  }
+}
+
+std::vector<api::UsageRow> usage_in(Database& database, Interval period,
+                                    const std::optional<std::string>& owner, Instant now) {
+  period.end = std::min(period.end, now);
+  if (period.empty()) {
+    return {};
+  }
+  Row parameters{period.start, period.end};
+  std::string overlapping = "WHERE finish > $1 AND start < $2";
+  if (owner) {
+    parameters.emplace_back(*owner);
+    overlapping += " AND owner = $3";
+  }
+  UsageSums sums;
+  database.read([&] {
+    database.query("SELECT body FROM bookings " + overlapping, parameters, [&](const Row& row) {
+      const BookingPtr booking = booking_from_body(row[0].text());
+      if (const Interval used = common_time(time_used(*booking), period); !used.empty()) {
+        sums.add(*booking, used.length(), 1);
+      }
+    });
+    database.query("SELECT * FROM past_usage " + overlapping, parameters,
+                   [&](const Row& row) { sums.add(past_usage_within(row, period)); });
+  });
+  return sums.rows();
+}
+
+}  // namespace tutti::brokers

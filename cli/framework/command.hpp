@@ -18,6 +18,8 @@ struct Option {
   std::string help;
   bool required = false;
   bool repeated = false;
+  /// Another spelling of the flag, which the help leaves out.
+  std::string alias;
 
   bool is_flag() const { return name.starts_with('-'); }
 };

@@ -64,7 +64,8 @@ CLI::Option* declare(CLI::App& app, const Option& option) {
   if (option.is_flag() && option.value.empty()) {
     return app.add_flag(option.name == "--help" ? "-h,--help" : option.name);
   }
-  CLI::Option* declared = app.add_option(option.name);
+  CLI::Option* declared =
+      app.add_option(option.alias.empty() ? option.name : option.name + "," + option.alias);
   if (option.repeated && !option.is_flag()) {
     declared->expected(1, -1)->allow_extra_args();
   }

@@ -9,6 +9,8 @@
 #include "cli/framework/help.hpp"
 #include "cli/output/terminal.hpp"
 #include "cli/version.hpp"
+#include "cli/views/words.hpp"
+#include "protocol/local_time.hpp"
 #include "protocol/rpc.hpp"
 #include "protocol/text.hpp"
 
@@ -69,6 +71,13 @@ void print_error(const Error& error, bool as_json) {
   }
   print_note(fmt::format("{} {}\n", paint(Tone::bad, "error:", Channel::errors),
                          printable(error.message)));
+  if (error.earliest_start) {
+    print_note(fmt::format("The first start that would work is {}.\n",
+                           format_local(*error.earliest_start)));
+  }
+  if (error.reservations && !error.reservations->empty()) {
+    print_note(fmt::format("In the way: {}\n", printable(joined(*error.reservations))));
+  }
 }
 
 int run_program(const Command& root, const std::vector<std::string>& words) {

@@ -1,0 +1,210 @@
+#include "cli/views/site_view.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <map>
+#include <tuple>
+#include <vector>
+
+#include "cli/views/words.hpp"
+#include "protocol/hostlist.hpp"
+#include "protocol/json_codec.hpp"
+#include "protocol/local_time.hpp"
+#include "protocol/text.hpp"
+#include "protocol/time_text.hpp"
+
+namespace tutti::cli {
+namespace {
+
+Cell presence(bool online, bool unavailable) {
+  if (!online) {
+    return {"offline", Tone::bad};
+  }
+  return unavailable ? Cell("unavailable", Tone::warning) : Cell("online", Tone::good);
+}
+
+std::string_view use_of(const NodeView& node) {
+  if (node.state == NodeState::down) {
+    return "";
+  }
+  if (node.free_slots >= node.slots) {
+    return "free";
+  }
+  return node.free_slots > 0 ? "partly free" : "not free";
+}
+
+Table node_table(const std::vector<NodeView>& nodes) {
+  using Kind = std::tuple<std::string, NodeState, PowerState, std::string_view, std::string>;
+  std::map<Kind, std::vector<std::string>> kinds;
+  for (const NodeView& node : nodes) {
+    kinds[{node.pool, node.state, node.power, use_of(node), node.reason.value_or("")}].push_back(
+        node.name);
+  }
+  Table table({"POOL", "NODES", "STATE", "POWER", "NOW", "HOSTS", "REASON"});
+  for (const auto& [kind, names] : kinds) {
+    const auto& [pool, state, power, use, reason] = kind;
+    const Tone trouble = state == NodeState::down ? Tone::bad : Tone::warning;
+    table.add({pool, Cell::number(std::ssize(names)),
+               Cell(enum_name(state), state == NodeState::up ? Tone::good : trouble),
+               Cell(enum_name(power), power == PowerState::on ? Tone::plain : Tone::faint), use,
+               compress_hostlist(names), reason});
+  }
+  return table;
+}
+
+Table spare_table(const std::vector<SpareView>& rules) {
+  Table table({"RULE", "HOSTS", "RESOURCE", "LIMIT", "NOW", "STATE"});
+  for (const SpareView& rule : rules) {
+    const auto amount = [&](std::int64_t value) {
+      return Cell::number(rule.resource == "mem" ? format_size(value) : std::to_string(value));
+    };
+    table.add({rule.rule, rule.nodes, rule.resource, amount(rule.limit), amount(rule.value),
+               rule.satisfied ? Cell("met", Tone::good) : Cell("not met", Tone::warning)});
+  }
+  return table;
+}
+
+Table block_table(const std::vector<Block>& blocks) {
+  Table table({"ID", "HOSTS", "WHEN", "REASON"});
+  for (const Block& block : blocks) {
+    table.add(
+        {block.id, block.nodes, format_local(Interval{block.start, block.end}), block.reason});
+  }
+  return table;
+}
+
+Table handle_table(const std::vector<HandleView>& handles) {
+  Table table({"ID", "OWNER", "USED BY", "CLASS", "NODE", "KEPT UNTIL"});
+  for (const HandleView& handle : handles) {
+    std::vector<Cell> row{handle.id, handle.owner, joined(handle.reservations)};
+    if (handle.instances.empty()) {
+      table.add(row);
+    }
+    for (const InstanceView& instance : handle.instances) {
+      row.insert(row.end(), {instance.class_, instance.node, format_local(instance.kept_until)});
+      table.add(row);
+      row = {"", "", ""};
+    }
+  }
+  return table;
+}
+
+Cell permission(const api::SiteEntry& site) {
+  if (site.read_only) {
+    return {"dry runs", Tone::warning};
+  }
+  return site.may_book ? Cell("yes") : Cell("no", Tone::bad);
+}
+
+void add_pools(Table& table, const api::SiteEntry& site) {
+  std::vector<Cell> row{Cell(site.name, Tone::strong),
+                        presence(site.online, site.unavailable.has_value()), permission(site)};
+  if (site.pools.empty()) {
+    table.add(row);
+  }
+  for (const PoolDescription& pool : site.pools) {
+    row.insert(row.end(), {pool.name, Cell::number(pool.node_count), Cell::number(pool.slots),
+                           Cell::number(pool.memory ? format_size(*pool.memory) : ""), pool.policy,
+                           joined(pool.labels)});
+    table.add(row);
+    row = {"", "", ""};
+  }
+}
+
+std::vector<std::string> rules_of(const api::SiteEntry& site) {
+  std::vector<std::string> rules;
+  const SiteLimits& limits = site.limits;
+  if (site.horizon > Duration{}) {
+    rules.push_back(fmt::format("up to {} ahead", format_duration(site.horizon)));
+  }
+  if (limits.max_duration) {
+    rules.push_back(fmt::format("at most {} long", format_duration(*limits.max_duration)));
+  }
+  if (limits.max_nodes_per_user) {
+    rules.push_back(counted(*limits.max_nodes_per_user, "node") + " a user");
+  }
+  if (limits.max_nodes) {
+    rules.push_back(counted(*limits.max_nodes, "node") + " for the whole grid");
+  }
+  if (limits.allow_users) {
+    rules.push_back(limits.allow_users->empty() ? "no users"
+                                                : "only for " + joined(*limits.allow_users));
+  }
+  return rules;
+}
+
+std::vector<std::string> services_of(const api::SiteEntry& site) {
+  std::vector<std::string> services;
+  if (site.slurm) {
+    services.emplace_back("Slurm reservations");
+  }
+  if (site.runs_work) {
+    services.emplace_back("runs commands");
+  }
+  for (const std::string& name : site.resource_classes) {
+    services.push_back("resource " + name);
+  }
+  return services;
+}
+
+void add_shares(Table& table, const api::SiteEntry& site) {
+  for (const PoolDescription& pool : site.pools) {
+    std::vector<std::string> shares;
+    for (const auto& [consumer, share] : pool.shares) {
+      shares.push_back(fmt::format("{} {}", consumer, share));
+    }
+    if (!shares.empty()) {
+      table.add({site.name + "/" + pool.name, joined(shares)});
+    }
+  }
+}
+
+}  // namespace
+
+std::string render_site(const SiteView& site) {
+  const Cell state = presence(site.online, site.unavailable.has_value());
+  std::string text =
+      fmt::format("{}  {}  {}, {}, {}\n", paint(Tone::strong, printable(site.name)),
+                  paint(state.tone, state.text), counted(std::ssize(site.nodes), "node"),
+                  counted(site.parts, "part"), counted(site.holds, "hold"));
+  if (site.unavailable) {
+    text += fmt::format("  {}\n", printable(*site.unavailable));
+  }
+  text += section("Nodes", node_table(site.nodes)) + section("Power", spare_table(site.spare));
+  if (site.energy_saved_kwh) {
+    text += fmt::format("  Turning nodes off has saved {:.1f} kWh.\n", *site.energy_saved_kwh);
+  }
+  return text + section("Blocks", block_table(site.blocks)) +
+         section("Resource handles", handle_table(site.handles));
+}
+
+std::string render_sites(const api::SiteList& list) {
+  Table pools(
+      {"SITE", "STATE", "MAY BOOK", "POOL", "NODES", "SLOTS", "MEMORY", "POLICY", "LABELS"});
+  Table rules;
+  Table shares;
+  Table services;
+  Table troubles;
+  Table differences({"SITE", "RESERVATION", "DIFFERENCE"});
+  const auto add_line = [](Table& table, const std::string& site, const std::string& line) {
+    if (!line.empty()) {
+      table.add({site, line});
+    }
+  };
+  for (const api::SiteEntry& site : list.sites) {
+    add_pools(pools, site);
+    add_shares(shares, site);
+    add_line(rules, site.name, joined(rules_of(site)));
+    add_line(services, site.name, joined(services_of(site)));
+    add_line(troubles, site.name, site.unavailable.value_or(""));
+    for (const auto& each : site.differences.value_or(std::vector<api::SiteDifference>{})) {
+      differences.add({site.name, each.reservation.text, each.kind});
+    }
+  }
+  return pools.render() + section("Limits", rules) + section("Shares", shares) +
+         section("Services", services) + section("Unavailable", troubles) +
+         section("Differences from the ledger, for 'tutti sites settle'", differences);
+}
+
+}  // namespace tutti::cli

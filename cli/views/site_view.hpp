@@ -1,0 +1,16 @@
+#pragma once
+
+#include <string>
+
+#include "protocol/api.hpp"
+#include "protocol/site_status.hpp"
+
+namespace tutti::cli {
+
+/// One site: its nodes grouped by state, its power rules, blocks and handles.
+std::string render_site(const SiteView& site);
+
+/// The grid: one line a pool, then each site's rules and whatever is amiss.
+std::string render_sites(const api::SiteList& list);
+
+}  // namespace tutti::cli

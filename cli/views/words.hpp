@@ -1,0 +1,23 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "cli/output/table.hpp"
+#include "protocol/time.hpp"
+
+// Small phrases that several views share.
+
+namespace tutti::cli {
+
+/// "a, b, c".
+std::string joined(const std::vector<std::string>& words);
+std::string joined(const std::vector<ReservationId>& ids);
+
+/// "3d4h" or "12m": the two largest units are enough to judge a wait by.
+std::string roughly(Duration duration);
+
+/// A blank line, the heading and the table, indented. Nothing for an empty table.
+std::string section(std::string_view heading, const Table& table);
+
+}  // namespace tutti::cli

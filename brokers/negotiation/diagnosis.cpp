@@ -48,9 +48,8 @@ class Causes {
       if (covers(unlimited_, party, least)) {
         continue;
       }
-      if (const Error* obstacle = prospects_[party].obstacle();
-          obstacle != nullptr && !prospects_[party].limited()) {
-        return *obstacle;
+      if (ruled_out(party)) {
+        return obstacle_of(party);
       }
       return impossible(fmt::format(
           "Site {} must give at least {}, but could give only {} even on an empty calendar. Lower "
@@ -91,9 +90,9 @@ class Causes {
     if (sum(unlimited_.of_candidate) > 0) {
       return std::nullopt;
     }
-    for (const Prospect& prospect : prospects_) {
-      if (prospect.obstacle() != nullptr && !prospect.limited()) {
-        return *prospect.obstacle();
+    for (std::size_t party = 0; party < prospects_.size(); ++party) {
+      if (ruled_out(party)) {
+        return obstacle_of(party);
       }
     }
     return std::nullopt;
@@ -118,6 +117,14 @@ class Causes {
   }
 
   std::string name(std::size_t party) const { return quote(distributions_.parties()[party].site); }
+
+  bool ruled_out(std::size_t party) const {
+    return prospects_[party].obstacle() != nullptr && !prospects_[party].limited();
+  }
+
+  Error obstacle_of(std::size_t party) const {
+    return site_needed(distributions_.parties()[party].site, *prospects_[party].obstacle());
+  }
 
   /// "4 nodes", or "4 nodes + 2 nodes" for a site that stands twice.
   std::string amounts(const Counts& counts) const {
@@ -156,7 +163,7 @@ class Causes {
         const Counts wanted =
             minimums ? distributions_.least(party) : distributions_.share(party, choice->counts);
         if (is_suspect(prospects_[party]) && !covers(supply_, party, wanted)) {
-          return *prospects_[party].obstacle();
+          return obstacle_of(party);
         }
       }
     }
@@ -179,7 +186,7 @@ Error why_never(const Search& search, const Distributions& distributions,
        {causes.minimum_unmet(), causes.limit(), causes.kept_out(Reason::site_unavailable),
         causes.kept_out(Reason::forbidden), causes.nothing_eligible()}) {
     if (error) {
-      return error->reason == Reason::site_unavailable ? needed_site_absent(*error) : *error;
+      return *error;
     }
   }
   return causes.too_large();
@@ -223,11 +230,12 @@ Error with_earliest_start(Error error, std::optional<Instant> start) {
   return error;
 }
 
-Error needed_site_absent(const Error& absence) {
-  return {.reason = Reason::site_unavailable,
-          .message = fmt::format("{} The request cannot do without it: try again later, or use "
-                                 "other sites.",
-                                 absence.message)};
+Error site_needed(const std::string& site, Error obstacle) {
+  if (obstacle.reason == Reason::site_unavailable) {
+    obstacle.message = fmt::format("Site {} is needed. {} Try again later, or use other sites.",
+                                   quote(site), obstacle.message);
+  }
+  return obstacle;
 }
 
 }  // namespace tutti::brokers

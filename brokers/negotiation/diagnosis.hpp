@@ -1,6 +1,7 @@
 #pragma once
 
 #include <optional>
+#include <string>
 
 #include "brokers/negotiation/offers.hpp"
 #include "brokers/negotiation/prospects.hpp"
@@ -25,7 +26,7 @@ Error no_fit(const Search& search);
 /// Adds the first start at which the request would fit, or that there is none.
 Error with_earliest_start(Error error, std::optional<Instant> start);
 
-/// A party that the search cannot do without has left it.
-Error needed_site_absent(const Error& absence);
+/// A party that the search cannot do without has this obstacle.
+Error site_needed(const std::string& site, Error obstacle);
 
 }  // namespace tutti::brokers

@@ -9,7 +9,6 @@
 
 #include "brokers/negotiation/diagnosis.hpp"
 #include "protocol/invariant.hpp"
-#include "protocol/text.hpp"
 #include "support/overloaded.hpp"
 
 namespace tutti::brokers {
@@ -101,10 +100,8 @@ void Negotiation::take(std::size_t party, const Answer& answer) {
 }
 
 void Negotiation::pass_over(std::size_t party, const std::string& what_happened) {
-  prospects_[party].absence = {
-      .reason = Reason::site_unavailable,
-      .message =
-          fmt::format("Site {} {}.", quote(distributions_.parties()[party].site), what_happened)};
+  prospects_[party].absence = {.reason = Reason::site_unavailable,
+                               .message = fmt::format("It {}.", what_happened)};
   conversation_.close_all(party);
   if (rounds_) {
     rounds_->drop(party, conversation_);
@@ -115,7 +112,7 @@ void Negotiation::pass_over(std::size_t party, const std::string& what_happened)
     }
   }
   if (distributions_.needs(party) && phase_ != Phase::ended) {
-    end(needed_site_absent(*prospects_[party].absence));
+    end(site_needed(distributions_.parties()[party].site, *prospects_[party].absence));
   }
 }
 

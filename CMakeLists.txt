@@ -6,9 +6,9 @@ include(BuildSettings)
 include(Dependencies)
 
 # Each folder is one library, and links only what it may include.
-tutti_library(support fmt::fmt spdlog::spdlog SQLite::SQLite3 OpenSSL::Crypto ZLIB::ZLIB
+tutti_library(support Boost::json fmt::fmt spdlog::spdlog SQLite::SQLite3 OpenSSL::Crypto ZLIB::ZLIB
               tomlplusplus::tomlplusplus Threads::Threads)
-tutti_library(protocol Boost::json fmt::fmt date::date-tz)
+tutti_library(protocol Boost::json fmt::fmt)
 tutti_library(sites tutti_protocol tutti_support)
 tutti_library(brokers tutti_protocol tutti_support PostgreSQL::PostgreSQL)
 tutti_library(actors tutti_sites tutti_brokers CAF::core OpenSSL::SSL prometheus-cpp::core)

@@ -27,7 +27,8 @@ concept Map = requires { typename T::mapped_type; };
 template <class T>
 concept Span = std::is_same_v<T, Duration> || std::is_same_v<T, Millis>;
 template <class T>
-using Members = boost::describe::describe_members<T, boost::describe::mod_public>;
+using Members = boost::describe::describe_members<T, boost::describe::mod_public |
+                                                         boost::describe::mod_inherited>;
 
 /// A C++ keyword is spelled with a trailing underscore, which JSON drops.
 constexpr std::string_view spelling(std::string_view name) {

@@ -54,10 +54,12 @@ struct NodeGroup {
   Count slots = 0;
   /// 0 for whole nodes.
   Count tasks = 0;
+  /// The slots that each node had when it was claimed, if not `slots`. A reload may add more.
+  std::optional<Count> node_slots;
 
   bool operator==(const NodeGroup&) const = default;
 };
-BOOST_DESCRIBE_STRUCT(NodeGroup, (), (hosts, slots, tasks))
+BOOST_DESCRIBE_STRUCT(NodeGroup, (), (hosts, slots, tasks, node_slots))
 
 BOOST_DEFINE_ENUM_CLASS(InstanceFate, kept, moved, new_)
 

@@ -40,7 +40,7 @@ class Coordinator {
 
   void on_progress(TransactionId transaction, Progress progress, Now now);
   void on_written(Now now);
-  void on_found(Found found, Now now);
+  void on_found(const Found& found, Now now);
   void on_time(Now now);
 
   Effects take_effects();

@@ -48,8 +48,8 @@ struct Booking {
   Version version = 0;
   /// That under which this version was decided.
   std::string incarnation;
-  /// Who reclaimed its nodes, so that it ends as `preempted`.
-  std::optional<std::string> reclaimed_by;
+  /// A reclaim has cut it short, so that it ends as `preempted`.
+  bool reclaimed = false;
   /// When it stopped standing. Usage counts up to here, and pruning from here.
   std::optional<Instant> ended;
   std::vector<std::string> warnings;
@@ -58,8 +58,13 @@ struct Booking {
   bool operator==(const Booking&) const = default;
 };
 BOOST_DESCRIBE_STRUCT(Booking, (),
-                      (id, name, terms, wishes, state, interval, version, incarnation, reclaimed_by,
+                      (id, name, terms, wishes, state, interval, version, incarnation, reclaimed,
                        ended, warnings, parts))
+
+bool is_degraded(const Booking& booking);
+
+/// Null if the booking has no part there.
+const BookedPart* part_at(const Booking& booking, const std::string& site);
 
 /// Never altered once shared, so any thread may read it.
 using BookingPtr = std::shared_ptr<const Booking>;
@@ -95,10 +100,12 @@ BOOST_DEFINE_ENUM_CLASS(DifferenceKind, stray, missing, other_version)
 struct Difference {
   ReservationId reservation;
   DifferenceKind kind = DifferenceKind::stray;
+  /// When it stops mattering.
+  Instant end{};
 
   bool operator==(const Difference&) const = default;
 };
-BOOST_DESCRIBE_STRUCT(Difference, (), (reservation, kind))
+BOOST_DESCRIBE_STRUCT(Difference, (), (reservation, kind, end))
 
 struct SiteRecord {
   SiteDescription description;

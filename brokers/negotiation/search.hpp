@@ -26,7 +26,7 @@ struct Search {
   wire::Demand demand;
   Count total = 0;
   std::vector<Candidate> candidates;
-  /// For a change, the counts that the reservation has now. They win if they fit.
+  /// For a change, the counts that the reservation has now. It keeps them where it can.
   std::vector<Count> present_counts;
   Prefer prefer = Prefer::sites;
   bool single_site = false;

@@ -1,0 +1,79 @@
+#pragma once
+
+#include <functional>
+#include <map>
+#include <optional>
+#include <set>
+#include <string>
+#include <unordered_map>
+#include <utility>
+#include <vector>
+
+#include "brokers/commit/roster.hpp"
+
+namespace tutti::brokers {
+
+/// Who brought an event about, and why.
+struct Cause {
+  std::string by;
+  std::string reason;
+};
+
+/// The standing reservations, and every way in which one can change. Each change is recorded whole:
+/// the booking, its events, and an order for each of its sites.
+class Bookings {
+ public:
+  Bookings(Journal& journal, Roster& roster, const wire::Term& term, std::int64_t last_event,
+           std::vector<BookingPtr> standing);
+
+  /// Null unless it is confirmed or active.
+  BookingPtr find(const ReservationId& id) const;
+  /// In order of id.
+  std::vector<BookingPtr> select(const std::function<bool(const Booking&)>& wanted) const;
+  std::size_t size() const { return standing_.size(); }
+  Count count_owned_by(const std::string& owner) const;
+
+  /// Makes this the next version of its reservation, or the first. With a transaction, that commits
+  /// what the sites have prepared. Without one it may ask no site for more than it has.
+  BookingPtr set(Booking next, std::optional<TransactionId> transaction, const Cause& cause,
+                 Now now);
+
+  BookingPtr cancel(const Booking& booking, const Cause& cause, Now now);
+
+  /// Ends a borrower by `end`, at all its sites.
+  void reclaim(const Booking& booking, Instant end, Now now);
+
+  /// Takes on a site's new plan for its part. The version stays.
+  void replan(const Booking& booking, const std::string& site, PartPlan plan, const Cause& cause,
+              Now now);
+
+  /// While a change of it is prepared, an active reservation does not end.
+  void pin(const ReservationId& id);
+  void unpin(const ReservationId& id);
+
+  /// Starts and ends those whose time has come.
+  void on_time(Now now);
+  std::optional<Instant> next_transition() const;
+
+ private:
+  BookingPtr store(Booking booking);
+  void remember(const BookingPtr& booking);
+  void forget(const Booking& booking);
+  void announce(EventType type, const BookingPtr& booking, const Cause& cause, Now now);
+  void announce_health(const Booking& before, const BookingPtr& after, const Cause& cause, Now now);
+  void vacate(const Booking& booking, const BookedPart& part, Version version, Instant end);
+  BookingPtr end_early(Booking booking, Instant end, EventType type, const Cause& cause, Now now);
+
+  Journal& journal_;
+  Roster& roster_;
+  const wire::Term& term_;
+  std::int64_t last_event_;
+  std::unordered_map<ReservationId, BookingPtr> standing_;
+  std::set<std::pair<Instant, ReservationId>> transitions_;
+  std::map<std::string, Count> owned_;
+};
+
+/// The order that makes a site's part what the booking says.
+wire::SetPart order_for(const Booking& booking, const BookedPart& part);
+
+}  // namespace tutti::brokers

@@ -1,0 +1,257 @@
+#include "brokers/commit/intent.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <numeric>
+
+#include "protocol/json_codec.hpp"
+#include "protocol/text.hpp"
+#include "protocol/time_text.hpp"
+
+namespace tutti::brokers {
+namespace {
+
+bool lists(const std::vector<std::string>& names, const std::string& name) {
+  return std::ranges::find(names, name) != names.end();
+}
+
+Count total_of(const Booking& booking) {
+  Count total = 0;
+  for (const BookedPart& part : booking.parts) {
+    total = std::accumulate(part.counts.begin(), part.counts.end(), total);
+  }
+  return total;
+}
+
+/// The total that follows from a list in which every count is exact.
+std::optional<Count> exact_total(const std::vector<SiteChoice>& sites) {
+  Count total = 0;
+  for (const SiteChoice& choice : sites) {
+    if (choice.max != choice.min) {
+      return std::nullopt;
+    }
+    total += choice.min;
+  }
+  return total > 0 ? std::optional(total) : std::nullopt;
+}
+
+template <class Asked>
+void set_window(Intent& intent, const Asked& asked, Instant now) {
+  if (asked.start) {
+    intent.from = std::max(now, asked.start->instant.value_or(now));
+    intent.latest_start = intent.from;
+    return;
+  }
+  intent.from = std::max(now, asked.earliest_start.value_or(now));
+  intent.latest_start = asked.latest_end ? *asked.latest_end - intent.duration : forever;
+  if (asked.latest_end && intent.latest_start < intent.from) {
+    throw_invalid("latest_end",
+                  fmt::format("The window from {} to {} is shorter than the duration, {}. End it "
+                              "later, or ask for less time.",
+                              format_rfc3339(intent.from), format_rfc3339(*asked.latest_end),
+                              format_duration(intent.duration)));
+  }
+}
+
+void check_minimums(const Intent& intent) {
+  const Wishes& wishes = intent.draft.wishes;
+  if (!wishes.sites || wishes.single_site) {
+    return;
+  }
+  Count least = 0;
+  for (const SiteChoice& choice : *wishes.sites) {
+    least += choice.min;
+  }
+  if (least > intent.total) {
+    throw_invalid("sites",
+                  fmt::format("The sites' minimums add up to {}, more than the total of {}. "
+                              "Give `sites` with lower minimums.",
+                              least, intent.total));
+  }
+}
+
+bool asks_to_move(const Change& change) {
+  return change.start || change.earliest_start || change.latest_end;
+}
+
+void check_right_to_change(const Change& change, const Caller& caller, const Booking& booking) {
+  const bool only_extends = change.duration >= booking.interval.length() && !change.nodes &&
+                            !change.tasks && !change.sites && !change.members &&
+                            !asks_to_move(change);
+  if (!only_extends) {
+    require_owner(booking, caller, "do more than extend");
+  }
+  if (!is_standing(booking.state)) {
+    throw Failure(Reason::conflict, fmt::format("Reservation {} is {}, and can no longer change.",
+                                                booking.id.text, enum_name(booking.state)));
+  }
+  if (change.if_version && change.if_version != booking.version) {
+    throw Failure(Reason::conflict,
+                  fmt::format("Reservation {} is at version {}, not {}. Read it again, and decide "
+                              "afresh.",
+                              booking.id.text, booking.version, *change.if_version));
+  }
+}
+
+Count changed_total(const Change& change, const Booking& booking) {
+  const bool of_tasks = booking.terms.tasks.has_value();
+  if (of_tasks ? change.nodes : change.tasks) {
+    throw_invalid(of_tasks ? "nodes" : "tasks",
+                  fmt::format("Reservation {} counts {}: change that number instead.",
+                              booking.id.text, of_tasks ? "tasks" : "nodes"));
+  }
+  if (const std::optional<Count> total = of_tasks ? change.tasks : change.nodes) {
+    return *total;
+  }
+  const bool counts_add_up = change.sites && !booking.wishes.single_site;
+  return (counts_add_up ? exact_total(*change.sites) : std::nullopt).value_or(total_of(booking));
+}
+
+void set_window_of_active(Intent& intent, const Change& change, Instant now) {
+  const Booking& booking = *intent.basis;
+  const bool same_start = change.start && change.start->instant == booking.interval.start;
+  if (asks_to_move(change) && !same_start) {
+    throw Failure(
+        Reason::conflict,
+        fmt::format("Reservation {} has begun, and cannot move. Cancel it and book again.",
+                    booking.id.text));
+  }
+  intent.from = intent.latest_start = std::max(now, booking.interval.start);
+  intent.duration -= intent.from - booking.interval.start;
+  if (intent.duration <= Duration::zero()) {
+    throw_invalid("duration",
+                  fmt::format("The duration counts from the start, and reservation {} has already "
+                              "run for {}. To end it now, cancel it.",
+                              booking.id.text, format_duration(now - booking.interval.start)));
+  }
+}
+
+}  // namespace
+
+bool Intent::moves() const {
+  return basis && basis->state == State::confirmed &&
+         (from != basis->interval.start || latest_start != from);
+}
+
+std::optional<Booking> Intent::as_amendment() const {
+  if (!basis || moves() || from + duration > basis->interval.end || total != total_of(*basis) ||
+      draft.wishes != basis->wishes) {
+    return std::nullopt;
+  }
+  Booking amended = draft;
+  amended.interval = {basis->interval.start, from + duration};
+  amended.parts = basis->parts;
+  amended.warnings = basis->warnings;
+  return amended;
+}
+
+Intent intent_of(const Request& request, const Caller& caller, ReservationId id, Instant arrival) {
+  validate(request);
+  Terms terms{.owner = caller.name,
+              .consumer = request.consumer.value_or(caller.name),
+              .members = request.members,
+              .preemptible = request.preemptible,
+              .resources = request.resources};
+  if (terms.consumer != caller.name && !caller.admin && !lists(caller.consumers, terms.consumer)) {
+    throw Failure({.reason = Reason::forbidden,
+                   .message = fmt::format("Your token may not charge the consumer {}. Ask an "
+                                          "administrator for one that lists it.",
+                                          quote(terms.consumer)),
+                   .field = "consumer"});
+  }
+  if (request.tasks) {
+    terms.tasks = TaskShape{request.slots_per_task.value_or(1), request.max_tasks_per_node,
+                            request.tasks_per_slot, request.memory_per_task};
+  }
+  Intent intent{
+      .draft = {.id = std::move(id),
+                .name = request.name,
+                .terms = std::move(terms),
+                .wishes = {request.sites, request.labels, request.prefer, request.single_site}},
+      .total = request.tasks.value_or(request.nodes.value_or(0)),
+      .duration = request.duration.value_or(Duration::zero()),
+      .dry_run = request.dry_run,
+      .explain = request.explain};
+  set_window(intent, request, arrival);
+  check_minimums(intent);
+  return intent;
+}
+
+Intent intent_of(const Change& change, const Caller& caller, const BookingPtr& booking,
+                 Instant now) {
+  require_visible(change.id, booking, caller);
+  check_right_to_change(change, caller, *booking);
+  Intent intent{.draft = {.id = booking->id,
+                          .name = booking->name,
+                          .terms = booking->terms,
+                          .wishes = booking->wishes},
+                .total = changed_total(change, *booking),
+                .duration = change.duration.value_or(booking->interval.length()),
+                .basis = booking,
+                .dry_run = change.dry_run,
+                .explain = change.explain};
+  intent.draft.terms.members = change.members.value_or(booking->terms.members);
+  if (change.sites) {
+    intent.draft.wishes.sites = change.sites;
+  }
+  if (intent.duration == booking->interval.length() && !asks_to_move(change)) {
+    intent.draft.reclaimed = booking->reclaimed;
+  }
+  if (booking->state == State::active) {
+    set_window_of_active(intent, change, now);
+  } else if (asks_to_move(change)) {
+    set_window(intent, change, now);
+  } else {
+    intent.from = intent.latest_start = booking->interval.start;
+  }
+  check_minimums(intent);
+  return intent;
+}
+
+void require_visible(const ReservationId& id, const BookingPtr& booking, const Caller& caller) {
+  if (!booking || !(caller.admin || booking->terms.owner == caller.name ||
+                    lists(booking->terms.members, caller.name))) {
+    throw Failure(Reason::not_found,
+                  fmt::format("You have no reservation {}. `tutti list` shows those that you have.",
+                              quote(id.text)));
+  }
+}
+
+void require_owner(const Booking& booking, const Caller& caller, std::string_view action) {
+  if (!caller.admin && booking.terms.owner != caller.name) {
+    throw Failure(Reason::forbidden,
+                  fmt::format("Only its owner, {}, may {} reservation {}.",
+                              quote(booking.terms.owner), action, booking.id.text));
+  }
+}
+
+std::string fingerprint(Request request) {
+  request.earliest_start.reset();
+  request.latest_end.reset();
+  request.start.reset();
+  request.key.reset();
+  request.explain = false;
+  return to_compact_text(request);
+}
+
+bool repeats(const Request& request, const std::string& stored) {
+  // Read and written again, so that a field which a later release adds makes no difference.
+  return fingerprint(request) == fingerprint(from_compact_text<Request>(stored));
+}
+
+ReservationId make_reservation_id(std::int64_t run, std::int64_t number) {
+  constexpr std::string_view digits = "0123456789abcdefghjkmnpqrstvwxyz";
+  // A prime above the base divides no difference that one wrong digit can make.
+  constexpr std::uint64_t stride = 1021;
+  constexpr std::uint64_t scatter = 0x9e3779b97f4a7c15;
+  std::uint64_t value = (static_cast<std::uint64_t>(run) * scatter >> 14U) +
+                        static_cast<std::uint64_t>(number) * stride;
+  std::string text = "r-0000000000";
+  for (auto digit = text.rbegin(); *digit != '-'; ++digit, value /= digits.size()) {
+    *digit = digits[value % digits.size()];
+  }
+  return {std::move(text)};
+}
+
+}  // namespace tutti::brokers

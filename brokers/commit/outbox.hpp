@@ -1,0 +1,45 @@
+#pragma once
+
+#include <deque>
+#include <vector>
+
+#include "brokers/commit/journal.hpp"
+
+namespace tutti::brokers {
+
+/// The numbered orders for one site that it has not acknowledged.
+class Outbox {
+ public:
+  explicit Outbox(wire::Position acknowledged = {}) : acknowledged_(acknowledged) {}
+
+  /// Takes an order that has its position. It may be sent once `mark` is stored.
+  void add(wire::SetPart order, Journal::Mark mark);
+
+  /// The orders that are stored, and not yet sent on this connection.
+  std::vector<wire::SetPart> take_sendable(const Journal& journal);
+  void send_again() { sent_ = 0; }
+
+  /// Whether that dropped any order.
+  bool acknowledge(wire::Position position);
+
+  /// Whether a site that has got this far shares our history, and lacks only what is still here.
+  bool leads_on_from(wire::Position position) const;
+  bool commits(const TransactionId& transaction) const;
+
+  wire::Position acknowledged() const { return acknowledged_; }
+  std::int64_t last_seq() const;
+  std::vector<wire::SetPart> orders() const;
+
+ private:
+  struct Entry {
+    wire::SetPart order;
+    Journal::Mark mark = 0;
+  };
+
+  wire::Position acknowledged_;
+  /// Their seqs follow `acknowledged_` with no gap.
+  std::deque<Entry> entries_;
+  std::size_t sent_ = 0;
+};
+
+}  // namespace tutti::brokers

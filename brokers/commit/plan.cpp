@@ -1,0 +1,235 @@
+#include "brokers/commit/plan.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "protocol/hostlist.hpp"
+#include "protocol/limits.hpp"
+#include "protocol/text.hpp"
+
+namespace tutti::brokers {
+namespace {
+
+/// With no list, a request may use every site that takes parts.
+std::vector<SiteChoice> choices_of(const Intent& intent, const Roster& roster) {
+  if (intent.draft.wishes.sites) {
+    return *intent.draft.wishes.sites;
+  }
+  std::vector<SiteChoice> choices;
+  for (const auto& [name, member] : roster.members()) {
+    if (intent.dry_run || !member.record.description.read_only) {
+      choices.push_back({.name = name});
+    }
+  }
+  return choices;
+}
+
+void require_known(const SiteChoice& choice, std::size_t rank, const Roster& roster) {
+  const Member* member = roster.find(choice.name);
+  if (member == nullptr) {
+    throw_invalid(fmt::format("sites[{}].name", rank),
+                  fmt::format("There is no site {}.{}", quote(choice.name),
+                              suggestion(choice.name, roster.names())));
+  }
+  const std::vector<PoolDescription>& pools = member->record.description.pools;
+  // A site whose Slurm is away cannot say which pools it has.
+  if (choice.pool && !pools.empty() &&
+      std::ranges::find(pools, *choice.pool, &PoolDescription::name) == pools.end()) {
+    std::vector<std::string> known;
+    known.reserve(pools.size());
+    for (const PoolDescription& pool : pools) {
+      known.push_back(pool.name);
+    }
+    throw_invalid(fmt::format("sites[{}].pool", rank),
+                  fmt::format("Site {} has no pool {}.{}", quote(choice.name), quote(*choice.pool),
+                              suggestion(*choice.pool, known)));
+  }
+}
+
+std::optional<Error> absence_of(const Member& member, const Dropouts& dropouts) {
+  if (const auto dropout = dropouts.find(member.name()); dropout != dropouts.end()) {
+    return dropout->second;
+  }
+  if (const std::optional<std::string> why = member.unavailability()) {
+    return Error{Reason::site_unavailable, fmt::format("Site {} {}.", quote(member.name()), *why)};
+  }
+  return std::nullopt;
+}
+
+Candidate candidate_for(const SiteChoice& choice, const Intent& intent) {
+  Candidate candidate{.site = choice.name,
+                      .selector = {choice.pool, choice.labels, choice.hosts},
+                      .min = choice.min,
+                      .max = std::min(intent.total, choice.max.value_or(intent.total))};
+  const std::vector<std::string>& labels = intent.draft.wishes.labels;
+  candidate.selector.labels.insert(candidate.selector.labels.end(), labels.begin(), labels.end());
+  return candidate;
+}
+
+Count present_count(const Candidate& candidate, const Intent& intent) {
+  const BookedPart* part = intent.basis ? part_at(*intent.basis, candidate.site) : nullptr;
+  if (part == nullptr) {
+    return 0;
+  }
+  const auto selector = std::ranges::find(part->selectors, candidate.selector);
+  return selector == part->selectors.end()
+             ? 0
+             : part->counts.at(static_cast<std::size_t>(selector - part->selectors.begin()));
+}
+
+/// An active reservation that grows gives up nothing, and one that shrinks takes nothing new, as
+/// far as the request's own bounds allow.
+void bind_to_present_counts(Search& search, const std::vector<Count>& present) {
+  Count had = 0;
+  for (const Count count : present) {
+    had += count;
+  }
+  std::vector<Candidate> bound = search.candidates;
+  Count least = 0;
+  Count most = 0;
+  for (std::size_t index = 0; index < bound.size(); ++index) {
+    Candidate& candidate = bound[index];
+    if (search.single_site) {
+      candidate.max = present[index] > 0 ? candidate.max : 0;
+    } else {
+      const Count kept = std::max(candidate.min, std::min(present[index], candidate.max));
+      (search.total >= had ? candidate.min : candidate.max) = kept;
+      least += candidate.min;
+    }
+    most += candidate.max;
+  }
+  if (least <= search.total && search.total <= most) {
+    search.candidates = std::move(bound);
+  }
+}
+
+Search search_without_candidates(const Intent& intent) {
+  const Wishes& wishes = intent.draft.wishes;
+  Search search{.demand = {.reservation = intent.draft.id,
+                           .terms = intent.draft.terms,
+                           .duration = intent.duration,
+                           .dry_run = intent.dry_run,
+                           .explain = intent.explain},
+                .total = intent.total,
+                .prefer = wishes.prefer.value_or(wishes.sites ? Prefer::sites : Prefer::start),
+                .single_site = wishes.single_site,
+                .from = intent.from,
+                .latest_start = intent.latest_start};
+  search.fewest_sites = !wishes.sites && search.prefer == Prefer::start;
+  if (intent.basis && intent.basis->state == State::active) {
+    search.demand.began = intent.basis->interval.start;
+  }
+  return search;
+}
+
+}  // namespace
+
+Plan make_plan(const Intent& intent, const Roster& roster, const Dropouts& dropouts) {
+  Plan plan{.search = search_without_candidates(intent)};
+  const std::vector<SiteChoice> choices = choices_of(intent, roster);
+  for (std::size_t rank = 0; rank < choices.size(); ++rank) {
+    require_known(choices[rank], rank, roster);
+  }
+  plan.choice_count = choices.size();
+  std::vector<Count> present;
+  Count most_with_all = 0;
+  for (std::size_t rank = 0; rank < choices.size(); ++rank) {
+    const Member& member = *roster.find(choices[rank].name);
+    Candidate candidate = candidate_for(choices[rank], intent);
+    const Count has = present_count(candidate, intent);
+    most_with_all += intent.draft.terms.tasks
+                         ? candidate.max
+                         : std::min(candidate.max, member.record.description.node_count);
+    if (std::optional<Error> absence = absence_of(member, dropouts)) {
+      if ((candidate.min > 0 && !plan.search.single_site) || (has > 0 && candidate.max > 0)) {
+        absence->message += " The request needs it: try again when it is back, or leave it out.";
+        throw Failure(*std::move(absence));
+      }
+      if (intent.draft.wishes.sites || dropouts.contains(member.name())) {
+        plan.warnings.push_back(absence->message + " It was passed over.");
+      }
+      absence->message += " The other sites are not enough: try again when it is back.";
+      plan.absence = std::move(absence);
+      continue;
+    }
+    present.push_back(has);
+    plan.ranks.push_back(static_cast<std::int64_t>(rank));
+    plan.search.candidates.push_back(std::move(candidate));
+  }
+  if (plan.search.candidates.empty()) {
+    throw Failure(plan.absence.value_or(
+        Error{Reason::site_unavailable, "No site that takes parts has joined the grid yet."}));
+  }
+  if (most_with_all < intent.total) {
+    plan.absence.reset();
+  }
+  if (plan.search.demand.began) {
+    bind_to_present_counts(plan.search, present);
+  }
+  if (intent.basis) {
+    plan.search.present_counts = std::move(present);
+  }
+  return plan;
+}
+
+bool involves_unseen_site(const Intent& intent, const Roster& roster) {
+  return std::ranges::any_of(choices_of(intent, roster), [&](const SiteChoice& choice) {
+    const Member* member = roster.find(choice.name);
+    return member != nullptr && !member->seen_this_term;
+  });
+}
+
+Step in_terms_of_request(Step step, const Plan& plan) {
+  if (step.counts && plan.search.candidates.size() < plan.choice_count) {
+    std::vector<Count> counts(plan.choice_count);
+    for (std::size_t index = 0; index < plan.ranks.size(); ++index) {
+      counts.at(static_cast<std::size_t>(plan.ranks[index])) = step.counts->at(index);
+    }
+    step.counts = std::move(counts);
+  }
+  return step;
+}
+
+Booking draft_booking(const Intent& intent, const Plan& plan, const Agreement& agreement) {
+  Booking booking = intent.draft;
+  booking.interval = {plan.search.demand.began.value_or(agreement.start),
+                      agreement.start + intent.duration};
+  booking.warnings = plan.warnings;
+  for (const SiteHold& hold : agreement.holds) {
+    BookedPart& part = booking.parts.emplace_back(BookedPart{.site = hold.site});
+    for (std::size_t index = 0; index < plan.ranks.size(); ++index) {
+      if (plan.search.candidates[index].site == hold.site) {
+        part.selectors.push_back(plan.search.candidates[index].selector);
+        part.counts.push_back(agreement.counts.at(index));
+        part.ranks.push_back(plan.ranks[index]);
+      }
+    }
+  }
+  return booking;
+}
+
+bool accept_plan(PartPlan& plan, const BookedPart& part) {
+  if (plan.placements.size() != part.counts.size()) {
+    return false;
+  }
+  for (Problem& problem : plan.problems) {
+    problem.site = part.site;
+  }
+  try {
+    for (std::size_t index = 0; index < part.counts.size(); ++index) {
+      Count room = std::min(part.counts[index], limits::nodes);
+      for (const NodeGroup& group : plan.placements[index].groups) {
+        room -= std::ssize(expand_hostlist(group.hosts));
+        if (room < 0) {
+          return false;
+        }
+      }
+    }
+  } catch (const Failure&) {
+    return false;
+  }
+  return true;
+}
+
+}  // namespace tutti::brokers

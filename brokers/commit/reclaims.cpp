@@ -1,0 +1,51 @@
+#include "brokers/commit/reclaims.hpp"
+
+#include <algorithm>
+
+namespace tutti::brokers {
+namespace {
+
+/// A site's word can cut nothing but a borrower of its own nodes.
+bool borrows_at(const Booking& booking, const std::string& site) {
+  return booking.terms.preemptible && part_at(booking, site) != nullptr;
+}
+
+bool names_version(const Attempt& attempt, const std::string& site, const Booking& booking) {
+  return std::ranges::any_of(attempt.reclaims, [&](const Reclaim& reclaim) {
+    return reclaim.site == site && reclaim.victim.reservation == booking.id &&
+           reclaim.victim.version == booking.version;
+  });
+}
+
+}  // namespace
+
+std::optional<std::map<ReservationId, Instant>> cuts_for(const Attempt& attempt,
+                                                         const Bookings& bookings) {
+  std::map<ReservationId, Instant> cuts;
+  for (const auto& [site, victim] : attempt.reclaims) {
+    if (attempt.withdrawn.contains(victim.reservation)) {
+      return std::nullopt;
+    }
+    const BookingPtr borrower = bookings.find(victim.reservation);
+    if (!borrower || !borrows_at(*borrower, site) || borrower->interval.end <= victim.end) {
+      continue;
+    }
+    if (borrower->version == victim.version) {
+      Instant& end = cuts.try_emplace(borrower->id, victim.end).first->second;
+      end = std::min(end, victim.end);
+    } else if (borrower->version > victim.version && !names_version(attempt, site, *borrower)) {
+      return std::nullopt;
+    }
+  }
+  return cuts;
+}
+
+bool displaces(const Attempt& attempt, const Transaction& borrower) {
+  return borrower.phase == Phase::preparing &&
+         std::ranges::any_of(attempt.reclaims, [&](const Reclaim& reclaim) {
+           return reclaim.victim.reservation == borrower.reservation &&
+                  borrows_at(borrower.attempt.booking, reclaim.site);
+         });
+}
+
+}  // namespace tutti::brokers

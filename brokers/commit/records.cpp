@@ -1,0 +1,88 @@
+#include "brokers/commit/records.hpp"
+
+#include <algorithm>
+#include <map>
+
+#include "protocol/hostlist.hpp"
+#include "protocol/json_codec.hpp"
+
+namespace tutti::brokers {
+namespace {
+
+Part public_part(const BookedPart& booked, std::size_t index) {
+  const Placement& placement = booked.plan.placements.at(index);
+  Part part{.site = booked.site,
+            .pool = booked.selectors.at(index).pool,
+            .count = booked.counts.at(index),
+            .slurm_reservation = placement.slurm_reservation};
+  for (const NodeGroup& group : placement.groups) {
+    if (group.tasks > 0 && !part.tasks) {
+      part.tasks.emplace();
+    }
+    for (std::string& node : expand_hostlist(group.hosts)) {
+      part.slots.emplace_hint(part.slots.end(), node, group.slots);
+      if (part.tasks) {
+        part.tasks->emplace(node, group.tasks);
+      }
+      part.nodes.push_back(std::move(node));
+    }
+  }
+  if (!placement.handles.empty()) {
+    part.handles = placement.handles;
+  }
+  return part;
+}
+
+}  // namespace
+
+bool is_degraded(const Booking& booking) {
+  return std::ranges::any_of(booking.parts,
+                             [](const BookedPart& part) { return !part.plan.problems.empty(); });
+}
+
+const BookedPart* part_at(const Booking& booking, const std::string& site) {
+  const auto part = std::ranges::find(booking.parts, site, &BookedPart::site);
+  return part == booking.parts.end() ? nullptr : &*part;
+}
+
+Reservation to_reservation(const Booking& booking) {
+  Reservation reservation{.name = booking.name,
+                          .owner = booking.terms.owner,
+                          .consumer = booking.terms.consumer,
+                          .members = booking.terms.members,
+                          .state = booking.state,
+                          .degraded = is_degraded(booking),
+                          .preemptible = booking.terms.preemptible,
+                          .start = booking.interval.start,
+                          .end = booking.interval.end,
+                          .version = booking.version,
+                          .warnings = booking.warnings};
+  if (!booking.id.text.empty()) {
+    reservation.id = booking.id;
+  }
+  std::map<std::int64_t, Part> ranked;
+  for (const BookedPart& booked : booking.parts) {
+    for (std::size_t index = 0; index < booked.counts.size(); ++index) {
+      if (booked.counts[index] > 0) {
+        ranked.emplace(booked.ranks.at(index), public_part(booked, index));
+      }
+    }
+    reservation.problems.insert(reservation.problems.end(), booked.plan.problems.begin(),
+                                booked.plan.problems.end());
+  }
+  for (auto& [rank, part] : ranked) {
+    reservation.parts.push_back(std::move(part));
+  }
+  return reservation;
+}
+
+Event to_event(const EventRecord& record) {
+  return {.seq = record.seq,
+          .time = record.time,
+          .type = "reservation." + std::string(enum_name(record.type)),
+          .reservation = to_reservation(*record.booking),
+          .by = record.by,
+          .reason = record.reason};
+}
+
+}  // namespace tutti::brokers

@@ -1,5 +1,6 @@
 #include "actors/runtime.hpp"
 
+#include <condition_variable>
 #include <map>
 #include <mutex>
 #include <stdexcept>
@@ -32,6 +33,7 @@ struct Runtime::Parts {
   Signals signals;
   std::mutex mutex;
   std::map<caf::actor_id, caf::actor> living;
+  std::condition_variable one_ended;
   bool ending = false;
   caf::actor_system_config config;
   caf::actor_system system;
@@ -53,16 +55,17 @@ Mailbox mailbox_of(caf::scheduled_actor* self) {
 
 Runtime::Runtime(std::size_t workers) : parts_(std::make_unique<Parts>(workers)) {}
 
-Runtime::~Runtime() {
-  std::map<caf::actor_id, caf::actor> living;
-  {
-    const std::lock_guard lock(parts_->mutex);
-    parts_->ending = true;
-    living.swap(parts_->living);
+Runtime::~Runtime() { dismiss_all(); }
+
+void Runtime::dismiss_all() {
+  std::unique_lock lock(parts_->mutex);
+  parts_->ending = true;
+  while (!parts_->living.empty()) {
+    const caf::actor newest = parts_->living.rbegin()->second;
+    dismiss(newest);
+    parts_->one_ended.wait(lock, [&] { return !parts_->living.contains(newest.id()); });
   }
-  for (const auto& [id, actor] : living) {
-    dismiss(actor);
-  }
+  lock.unlock();
   parts_->system.await_all_actors_done();
 }
 
@@ -117,6 +120,7 @@ void Runtime::adopt(const caf::actor& actor, SpawnOptions options) {
   actor->attach_functor([parts = parts_.get(), id = actor.id(), options] {
     const std::lock_guard lock(parts->mutex);
     parts->living.erase(id);
+    parts->one_ended.notify_all();
     if (options.vital && !parts->ending) {
       support::log::error("Stopping, since the {} has ended.", options.name);
       parts->signals.request_stop(1);

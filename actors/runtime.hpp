@@ -10,6 +10,7 @@
 #include <utility>
 
 #include "actors/runtime/mailbox.hpp"
+#include "actors/transport/loop.hpp"
 
 // The one header that includes CAF. An actor is an interface and a state class:
 //
@@ -102,7 +103,7 @@ class Runtime {
   explicit Runtime(std::size_t workers = 1);
   Runtime(const Runtime&) = delete;
   Runtime& operator=(const Runtime&) = delete;
-  /// Dismisses every actor and waits for them, so declare what they refer to before this.
+  /// Does `dismiss_all`. No handle or mailbox may be used afterwards.
   ~Runtime();
 
   /// Makes `State(self, arguments...)` in the new actor's first turn. Arguments are moved, so use
@@ -138,6 +139,9 @@ class Runtime {
   /// Makes `run` return. From any thread or actor.
   void stop(int exit_status);
 
+  /// Ends the actors one by one, newest first, so that each can leave last words with older ones.
+  void dismiss_all();
+
   caf::actor_system& system();
 
  private:
@@ -146,6 +150,16 @@ class Runtime {
 
   struct Parts;
   std::unique_ptr<Parts> parts_;
+};
+
+/// Actors and the network each call the other, so they must end in this order: the actors, while
+/// their last words can still be sent; the loop, whose callbacks hold handles; the runtime.
+struct NetworkedRuntime {
+  explicit NetworkedRuntime(std::size_t workers = 1) : runtime(workers) {}
+  ~NetworkedRuntime() { runtime.dismiss_all(); }
+
+  Runtime runtime;
+  transport::Loop loop;
 };
 
 }  // namespace tutti::actors

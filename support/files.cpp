@@ -65,6 +65,15 @@ void write_file_atomically(const std::filesystem::path& path, std::string_view c
   sync_to_disk(open_file(std::filesystem::absolute(path).parent_path(), O_RDONLY), path);
 }
 
+void append_and_rotate(const std::filesystem::path& path, std::string_view content,
+                       std::uintmax_t max_bytes) {
+  std::error_code missing;
+  if (std::filesystem::file_size(path, missing) >= max_bytes && !missing) {
+    std::filesystem::rename(path, path.string() + ".1");
+  }
+  write_all(open_file(path, O_WRONLY | O_CREAT | O_APPEND), content, path);
+}
+
 std::string read_file(const std::filesystem::path& path) {
   const Descriptor file = open_file(path, O_RDONLY);
   std::string content;

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cstdint>
 #include <filesystem>
 #include <string>
 #include <string_view>
@@ -44,6 +45,11 @@ void write_all(const Descriptor& file, std::string_view content, const std::file
 /// After a crash the file is either as it was or whole. It never has a wider mode than `mode`.
 void write_file_atomically(const std::filesystem::path& path, std::string_view content,
                            std::filesystem::perms mode = owner_only);
+
+/// Appends, unsynced. A file that has reached `max_bytes` first becomes PATH.1, in place of the
+/// last one. It is opened anew each time, so others may move it away too.
+void append_and_rotate(const std::filesystem::path& path, std::string_view content,
+                       std::uintmax_t max_bytes);
 
 /// The bytes of a file that Tutti wrote itself.
 std::string read_file(const std::filesystem::path& path);

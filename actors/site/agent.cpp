@@ -1,0 +1,65 @@
+#include "actors/site/agent.hpp"
+
+#include <utility>
+
+#include "actors/site/actors.hpp"
+#include "actors/site/admin_socket.hpp"
+#include "sites/file/site_file.hpp"
+#include "support/folder_lock.hpp"
+#include "support/log.hpp"
+
+namespace tutti::actors::agent {
+namespace {
+
+support::FolderLock lock_site_folder(const std::filesystem::path& folder) {
+  try {
+    return support::FolderLock(folder);
+  } catch (const support::FolderInUse& error) {
+    throw Failure(Reason::conflict, error.what());
+  }
+}
+
+SiteActor open_site(Runtime& runtime, const AgentOptions& options, sites::SiteConfig config) {
+  auto store = std::make_unique<sites::SiteStore>(options.state_folder / "site.db");
+  sites::SiteSnapshot snapshot = store->load();
+  const bool named_by_token = !options.config_file && !options.name;
+  if (const auto name = snapshot.notes.find(token_name_note);
+      named_by_token && name != snapshot.notes.end()) {
+    config.name = name->second;
+  }
+  support::log::info("Site {} starts with {} parts, from {}.", config.name, snapshot.parts.size(),
+                     options.state_folder.string());
+  for (const std::string& warning : sites::missing_on_this_machine(config)) {
+    support::log::warning("{}", warning);
+  }
+  return spawn_site(runtime, {.site = std::make_unique<sites::Site>(
+                                  std::move(config), std::move(snapshot), read_clocks()),
+                              .store = spawn_store(runtime, std::move(store)),
+                              .journal = spawn_journal(runtime, options.state_folder),
+                              .state_folder = options.state_folder,
+                              .named_by_token = named_by_token});
+}
+
+}  // namespace
+
+int run_agent(const AgentOptions& options) {
+  Settings settings = load_settings(options);
+  const support::FolderLock lock = lock_site_folder(options.state_folder);
+  NetworkedRuntime process;
+  Runtime& runtime = process.runtime;
+
+  const SiteActor site = open_site(runtime, options, std::move(settings.site));
+  const UplinkActor uplink = spawn_uplink(runtime, process.loop, std::move(settings.link), site);
+  const DeskActor desk = spawn_desk(runtime, options, site, uplink);
+  const transport::LocalServer socket(
+      process.loop, admin_socket_path(options.state_folder),
+      [desk](std::string request, transport::LocalServer::Reply reply) {
+        send(desk, Enquiry{.request = std::move(request), .reply = std::move(reply)});
+      });
+
+  const int exit_status = runtime.run([&desk] { send(desk, Hangup{}); });
+  support::log::info("The agent stops. Its parts stay booked.");
+  return exit_status;
+}
+
+}  // namespace tutti::actors::agent

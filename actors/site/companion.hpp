@@ -1,0 +1,38 @@
+#pragma once
+
+#include <filesystem>
+#include <memory>
+#include <vector>
+
+#include "actors/runtime/mailbox.hpp"
+#include "sites/site.hpp"
+
+namespace tutti::actors {
+
+/// What a companion is given. All of it outlasts the companion.
+struct CompanionHost {
+  /// To be used in the site actor's turn alone: in `Companion`'s methods and the mailbox's tasks.
+  sites::Site& site;
+  /// Whatever a task brings about in the site is carried out after it. So the same holds for a
+  /// `Timer` or `Children` that are made with it.
+  Mailbox mailbox;
+  std::filesystem::path state_folder;
+};
+
+/// A plain class that lives inside the site's actor and ties the site to something outside, as the
+/// Slurm back end does. It may call the site from any method, and must not block.
+class Companion {
+ public:
+  virtual ~Companion() = default;
+
+  /// Sees each batch of the site's effects. What it brings about makes another batch.
+  virtual void on_effects(const sites::SiteEffects& effects, Now now) = 0;
+
+  /// `site.config()` has been replaced. No table that has a companion has come or gone.
+  virtual void on_reload(Now now) = 0;
+};
+
+/// Those that the site's file calls for.
+std::vector<std::unique_ptr<Companion>> make_companions(const CompanionHost& host);
+
+}  // namespace tutti::actors

@@ -1,0 +1,12 @@
+#include "actors/site/companion.hpp"
+#include "actors/site/instance_commands.hpp"
+
+namespace tutti::actors {
+
+std::vector<std::unique_ptr<Companion>> make_companions(const CompanionHost& host) {
+  std::vector<std::unique_ptr<Companion>> companions;
+  companions.push_back(std::make_unique<InstanceCommands>(host));
+  return companions;
+}
+
+}  // namespace tutti::actors

@@ -1,0 +1,140 @@
+#include <fmt/format.h>
+
+#include <utility>
+
+#include "actors/site/actors.hpp"
+#include "actors/site/admin_socket.hpp"
+#include "protocol/json_codec.hpp"
+#include "protocol/text.hpp"
+#include "support/log.hpp"
+
+namespace tutti::actors::agent {
+namespace {
+
+class DeskState {
+ public:
+  DeskState(DeskActor::pointer self, AgentOptions options, SiteActor site, UplinkActor uplink)
+      : self_(self),
+        options_(std::move(options)),
+        site_(std::move(site)),
+        uplink_(std::move(uplink)) {}
+
+  DeskActor::behavior_type make_behavior() {
+    return {[this](const Enquiry& enquiry) { serve(enquiry); },
+            [this](Hangup) { reload([](const Result<json::value>&) {}); }};
+  }
+
+ private:
+  using Answer = std::function<void(Result<json::value>)>;
+
+  void serve(const Enquiry& enquiry) {
+    const Answer answer = [reply = enquiry.reply](Result<json::value> result) {
+      reply(encode_admin_reply(std::move(result)));
+    };
+    try {
+      dispatch(decode_admin_request(enquiry.request), answer);
+    } catch (const Failure& failure) {
+      answer(failure.error());
+    }
+  }
+
+  void dispatch(const AdminRequest& request, const Answer& answer) {
+    const auto& [command, arguments] = request;
+    if (command == "status") {
+      ask(AskStatus{}, answer, [answer](const Status& status) { answer(to_json(status.view)); });
+    } else if (command == "parts") {
+      ask(AskParts{}, answer, [answer](const Parts& reply) {
+        answer(json::value(json::object{{"parts", to_json(reply.parts)}}));
+      });
+    } else if (command == "reload") {
+      reload(answer);
+    } else {
+      administer(read_command(request), [answer, request](Result<json::value> result) {
+        if (std::holds_alternative<json::value>(result)) {
+          support::log::info("The administrator's command: {} {}", request.command,
+                             json::serialize(request.arguments));
+        }
+        answer(std::move(result));
+      });
+    }
+  }
+
+  static sites::AdminCommand read_command(const AdminRequest& request) {
+    const auto& [command, arguments] = request;
+    if (command == "mark") {
+      return from_json<sites::MarkNodes>(arguments);
+    }
+    if (command == "block") {
+      return from_json<sites::BlockNodes>(arguments);
+    }
+    if (command == "unblock") {
+      return from_json<sites::Unblock>(arguments);
+    }
+    if (command == "release") {
+      return from_json<sites::ReleaseParts>(arguments);
+    }
+    throw Failure(Reason::invalid, fmt::format("The running agent has no command {}. Restart it if "
+                                               "Tutti has been upgraded.",
+                                               quote(command)));
+  }
+
+  void reload(const Answer& answer) {
+    const Answer logged = [answer](Result<json::value> result) {
+      if (const auto* error = std::get_if<Error>(&result)) {
+        support::log::error("The site file was not reloaded. {}", error->message);
+      } else {
+        support::log::info("The site file was reloaded.");
+      }
+      answer(std::move(result));
+    };
+    try {
+      if (!options_.config_file) {
+        throw Failure(Reason::invalid,
+                      "The agent was started without --config, so it has no file.");
+      }
+      Settings settings = load_settings(options_);
+      administer(sites::Reload{std::move(settings.site)},
+                 [this, logged, link = std::move(settings.link)](Result<json::value> result) {
+                   if (std::holds_alternative<json::value>(result)) {
+                     send(uplink_, Redirect{link});
+                   }
+                   logged(std::move(result));
+                 });
+    } catch (const Failure& failure) {
+      logged(failure.error());
+    }
+  }
+
+  void administer(sites::AdminCommand command, const Answer& answer) {
+    ask(Administer{std::move(command)}, answer, [answer](const Administered& reply) {
+      if (const auto* error = std::get_if<Error>(&reply.result)) {
+        answer(*error);
+      } else {
+        answer(to_json(std::get<sites::AdminOutcome>(reply.result)));
+      }
+    });
+  }
+
+  template <class Question, class OnReply>
+  void ask(Question question, const Answer& answer, OnReply on_reply) {
+    self_->request(site_, admin_call_limit, std::move(question))
+        .then(std::move(on_reply), [answer](const caf::error&) {
+          answer(Error{.reason = Reason::site_unavailable,
+                       .message = "The agent is stopping, or too busy to answer."});
+        });
+  }
+
+  DeskActor::pointer self_;
+  AgentOptions options_;
+  SiteActor site_;
+  UplinkActor uplink_;
+};
+
+}  // namespace
+
+DeskActor spawn_desk(Runtime& runtime, AgentOptions options, SiteActor site, UplinkActor uplink) {
+  return runtime.spawn_detached<DeskActor, DeskState>(
+      {.name = "desk", .vital = true}, std::move(options), std::move(site), std::move(uplink));
+}
+
+}  // namespace tutti::actors::agent

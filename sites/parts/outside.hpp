@@ -48,6 +48,8 @@ struct OutsideAnswer {
 struct ForeignUse {
   NodeNames nodes;
   Interval interval;
+  /// Whether a part that overlaps it must leave these nodes, as for a forced block.
+  bool displaces = false;
 
   bool operator==(const ForeignUse&) const = default;
 };
@@ -57,7 +59,7 @@ struct OutsideView {
   std::vector<PoolConfig> pools;
   /// By node, for those that are not up.
   std::map<std::string, NodeState> states;
-  /// These keep new parts away, and never displace a part.
+  /// These keep new parts away.
   std::vector<ForeignUse> foreign;
 
   bool operator==(const OutsideView&) const = default;

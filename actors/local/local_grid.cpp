@@ -1,0 +1,113 @@
+#include "actors/local/local_grid.hpp"
+
+#include <algorithm>
+#include <utility>
+
+#include "protocol/invariant.hpp"
+
+namespace tutti::local {
+
+LocalGrid::LocalGrid(std::vector<sites::SiteConfig> configs, Instant start, SiteWatcher watcher)
+    : now_{.wall = start},
+      watcher_(std::move(watcher)),
+      coordinator_({}, ledger_.take_charge(1), now_) {
+  for (sites::SiteConfig& config : configs) {
+    auto site = std::make_unique<sites::Site>(std::move(config), sites::SiteSnapshot{}, now_,
+                                              sites::SiteSettings{Millis::zero(), false});
+    site->on_connected(now_);
+    sites_.push_back({std::move(site)});
+  }
+  settle();
+}
+
+brokers::Reply LocalGrid::call(const brokers::Caller& caller, brokers::Command command) {
+  coordinator_.on_command({}, caller, std::move(command), now_);
+  settle();
+  invariant(reply_.has_value(), "with no delays, a call ends at once");
+  return *std::exchange(reply_, std::nullopt);
+}
+
+void LocalGrid::advance_to(Instant instant) {
+  if (instant <= now_.instant()) {
+    return;
+  }
+  now_ = {.wall = instant, .monotonic = now_.when(instant)};
+  coordinator_.on_time(now_);
+  for (LinkedSite& linked : sites_) {
+    if (linked.site->next_deadline(now_).value_or(Monotonic::max()) <= now_.monotonic) {
+      linked.site->on_time(now_);
+      linked.stirred = true;
+    }
+  }
+  settle();
+}
+
+void LocalGrid::settle() {
+  for (bool busy = true; busy;) {
+    busy = serve_broker();
+    for (std::size_t index = 0; index < sites_.size(); ++index) {
+      busy = serve_site(index) || busy;
+    }
+  }
+}
+
+sites::Site& LocalGrid::site(const std::string& name) {
+  const auto linked = std::ranges::find_if(
+      sites_, [&](const LinkedSite& each) { return each.site->config().name == name; });
+  invariant(linked != sites_.end(), "the grid has a site of that name");
+  linked->stirred = true;
+  return *linked->site;
+}
+
+bool LocalGrid::serve_broker() {
+  brokers::Effects effects = coordinator_.take_effects();
+  invariant(effects.hang_ups.empty(), "a broker has no cause to hang up on a local site");
+  for (auto& [link, message] : effects.messages) {
+    LinkedSite& linked = sites_.at(static_cast<std::size_t>(link));
+    linked.site->on_message(std::move(message), now_);
+    linked.stirred = true;
+  }
+  for (brokers::NegotiationInput& input : effects.negotiations) {
+    if (std::optional<Advance> advance = negotiations_.take(std::move(input), now_)) {
+      coordinator_.on_progress(advance->transaction, std::move(advance->progress), now_);
+    }
+  }
+  for (const brokers::Lookup& lookup : effects.lookups) {
+    coordinator_.on_found(ledger_.find(lookup), now_);
+  }
+  if (effects.write) {
+    ledger_.apply(*effects.write);
+    coordinator_.on_written(now_);
+  }
+  for (brokers::Reply& reply : effects.replies) {
+    reply_ = std::move(reply);
+  }
+  return effects.write || !effects.negotiations.empty() || !effects.lookups.empty();
+}
+
+bool LocalGrid::serve_site(std::size_t index) {
+  LinkedSite& linked = sites_[index];
+  if (!std::exchange(linked.stirred, false)) {
+    return false;
+  }
+  sites::Site& site = *linked.site;
+  sites::SiteEffects effects = site.take_effects();
+  if (watcher_) {
+    watcher_(site, effects);
+  }
+  for (wire::ToBroker& message : effects.messages) {
+    coordinator_.on_message(static_cast<brokers::LinkId>(index), site.config().name,
+                            std::move(message), now_);
+  }
+  for (const sites::InstanceCommand& command : effects.commands) {
+    site.on_command_done(command.id, std::nullopt, now_);
+  }
+  if (effects.write) {
+    site.on_written(true, now_);
+  }
+  linked.stirred =
+      linked.stirred || effects.write || !effects.commands.empty() || !effects.changed.empty();
+  return true;
+}
+
+}  // namespace tutti::local

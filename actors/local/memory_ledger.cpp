@@ -1,0 +1,65 @@
+#include "actors/local/memory_ledger.hpp"
+
+#include "protocol/invariant.hpp"
+
+namespace tutti::local {
+
+brokers::LedgerSnapshot MemoryLedger::take_charge(std::int64_t run) {
+  ++term_.epoch;
+  term_.run = run;
+  brokers::LedgerSnapshot snapshot{.term = term_, .last_event = last_event_};
+  for (const auto& [id, booking] : bookings_) {
+    if (is_standing(booking->state)) {
+      snapshot.standing.push_back(booking);
+    }
+  }
+  for (const auto& [site, record] : sites_) {
+    snapshot.sites.push_back(record);
+    for (const wire::SetPart& order : outboxes_[site]) {
+      snapshot.outbox.push_back({site, order});
+    }
+  }
+  return snapshot;
+}
+
+void MemoryLedger::apply(const brokers::LedgerWrite& write) {
+  term_.incarnation = write.incarnation.value_or(term_.incarnation);
+  for (const std::string& site : write.removed_sites) {
+    sites_.erase(site);
+    outboxes_.erase(site);
+  }
+  for (const brokers::BookingPtr& booking : write.bookings) {
+    bookings_.insert_or_assign(booking->id, booking);
+  }
+  for (const brokers::KeyRecord& key : write.keys) {
+    invariant(keys_.try_emplace({key.owner, key.key}, key).second, "a key is used up once");
+  }
+  for (const brokers::EventRecord& event : write.events) {
+    invariant(event.seq == ++last_event_, "events are numbered with no gap");
+  }
+  for (const auto& [site, order] : write.outbox) {
+    outboxes_[site].push_back(order);
+  }
+  for (const brokers::SiteRecord& record : write.sites) {
+    sites_.insert_or_assign(record.description.name, record);
+    std::deque<wire::SetPart>& outbox = outboxes_[record.description.name];
+    while (!outbox.empty() && outbox.front().position.seq <= record.acknowledged.seq) {
+      outbox.pop_front();
+    }
+  }
+}
+
+brokers::Found MemoryLedger::find(const brokers::Lookup& lookup) const {
+  brokers::Found found{.ticket = lookup.ticket};
+  if (lookup.id) {
+    if (const auto booking = bookings_.find(*lookup.id); booking != bookings_.end()) {
+      found.booking = booking->second;
+    }
+  } else if (const auto key = keys_.find({lookup.owner, lookup.key}); key != keys_.end()) {
+    found.booking = bookings_.at(key->second.reservation);
+    found.fingerprint = key->second.fingerprint;
+  }
+  return found;
+}
+
+}  // namespace tutti::local

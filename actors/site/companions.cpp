@@ -1,11 +1,15 @@
 #include "actors/site/companion.hpp"
 #include "actors/site/instance_commands.hpp"
+#include "actors/slurm/slurm_companion.hpp"
 
 namespace tutti::actors {
 
 std::vector<std::unique_ptr<Companion>> make_companions(const CompanionHost& host) {
   std::vector<std::unique_ptr<Companion>> companions;
   companions.push_back(std::make_unique<InstanceCommands>(host));
+  if (host.site.config().slurm) {
+    companions.push_back(make_slurm_companion(host));
+  }
   return companions;
 }
 

@@ -205,8 +205,9 @@ std::string Setting::key_of(std::string_view name) const {
 }
 
 void Setting::expect(std::string_view expected) const {
-  const std::string found = value_->is_string() ? "the text " + quote(value_->get_string())
-                                                : quote(json::serialize(*value_));
+  const std::string found = value_->is_string()   ? "the text " + quote(value_->get_string())
+                            : value_->is_double() ? fmt::format("'{:#}'", value_->get_double())
+                                                  : quote(json::serialize(*value_));
   refuse(fmt::format("must be {}, not {}.", expected, found));
 }
 

@@ -31,7 +31,20 @@ constexpr std::array<Encoding, 6> encodings{{{{"\xFF\xFE\0\0", 4}, "UTF-32LE"},
   throw TextError(fmt::format("It cannot be read: {}.", std::generic_category().message(errno)));
 }
 
-std::string to_utf8(std::string bytes, const char* encoding) {
+std::string with_plain_line_ends(std::string_view text) {
+  std::string plain;
+  plain.reserve(text.size());
+  char previous = '\0';
+  for (const char letter : text) {
+    if (letter != '\n' || previous != '\r') {
+      plain += letter == '\r' ? '\n' : letter;
+    }
+    previous = letter;
+  }
+  return plain;
+}
+
+std::string to_plain_utf8(std::string bytes, const char* encoding) {
   // No character of these encodings is more than twice as long in UTF-8.
   std::string text(2 * bytes.size(), '\0');
   char* in = bytes.data();
@@ -45,6 +58,7 @@ std::string to_utf8(std::string bytes, const char* encoding) {
   iconv(converter, &in, &unread, &out, &room);
   iconv_close(converter);
   text.resize(text.size() - room);
+  text = with_plain_line_ends(text);
   if (text.find('\0') != std::string::npos) {
     throw TextError("It is not text, or it is UTF-16 without a byte-order mark. Save it as UTF-8.");
   }
@@ -53,19 +67,6 @@ std::string to_utf8(std::string bytes, const char* encoding) {
                                 1 + std::ranges::count(text, '\n'), encoding));
   }
   return text;
-}
-
-std::string with_plain_line_ends(std::string_view text) {
-  std::string plain;
-  plain.reserve(text.size());
-  char previous = '\0';
-  for (const char letter : text) {
-    if (letter != '\n' || previous != '\r') {
-      plain += letter == '\r' ? '\n' : letter;
-    }
-    previous = letter;
-  }
-  return plain;
 }
 
 }  // namespace
@@ -97,7 +98,7 @@ std::string decode_text(std::string_view bytes) {
   const Encoding& encoding = *std::ranges::find_if(
       encodings, [&](const Encoding& each) { return bytes.starts_with(each.mark); });
   bytes.remove_prefix(encoding.mark.size());
-  return with_plain_line_ends(to_utf8(std::string(bytes), encoding.name));
+  return to_plain_utf8(std::string(bytes), encoding.name);
 }
 
 }  // namespace tutti::support

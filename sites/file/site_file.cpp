@@ -82,7 +82,23 @@ void read_node_source(const Setting& root, SiteConfig& config) {
   }
 }
 
+/// In TOML a key belongs to the table above it, so one that is added at the file's end goes astray.
+void refuse_strayed_keys(const Setting& root) {
+  for (const auto& [name, entry] : root.entries()) {
+    for (const Setting& table : entry.items()) {
+      for (const char* key : {"broker", "token_file", "ca_file", "horizon", "read_only"}) {
+        if (const auto strayed = table.value().is_object() ? table.find(key) : std::nullopt) {
+          strayed->refuse(fmt::format(
+              "has strayed into a table. {} must stand before the first table of the file.",
+              quote(key)));
+        }
+      }
+    }
+  }
+}
+
 SiteConfig read_site(const Setting& root) {
+  refuse_strayed_keys(root);
   root.allow_keys({"name", "broker", "token_file", "ca_file", "horizon", "read_only", "pool",
                    "block", "limits", "users", "resource_class", "power", "work", "slurm"});
   SiteConfig config{.name = file::read_name(root.require("name"))};

@@ -247,11 +247,12 @@ void Keeper::on_step_done(const RunningStep& running, const SlurmReply& reply, N
   if (!reply.failure) {
     return;
   }
-  if (running.step.if_refused == Removal::refused_again) {
+  Kept& kept = kept_.at(running.id);
+  if (running.step.if_refused == Removal::refused_again &&
+      !std::exchange(kept.removal_warned, true)) {
     effects_.warnings.push_back(
         fmt::format("Slurm will not delete {}: {}", running.step.name, *reply.failure));
   } else if (!running.step.if_refused) {
-    Kept& kept = kept_.at(running.id);
     kept.last_refusal = *reply.failure;
     if (++kept.refusals == 1 && (!kept.problem || kept.wish.awaited)) {
       look_at_everything();

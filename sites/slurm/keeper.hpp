@@ -69,6 +69,7 @@ class Keeper {
     std::string last_refusal;
     std::optional<std::string> problem;
     bool problem_told = false;
+    bool removal_warned = false;
   };
 
   struct RunningStep {

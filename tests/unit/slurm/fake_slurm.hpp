@@ -1,0 +1,65 @@
+#pragma once
+
+#include <functional>
+#include <map>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "sites/slurm/keeper.hpp"
+
+namespace tutti::sites::slurm {
+
+/// Answers Slurm's commands for the nodes n1 to n8, with the rules and the words of release 22.05.
+struct FakeSlurm {
+  SlurmReply run(const Argv& command, Instant now);
+
+  Reservations reservations;
+  std::vector<RunningJob> jobs;
+  /// Every command that is not a listing, as one line.
+  std::vector<std::string> changes;
+  /// Commands time out without effect.
+  bool away = false;
+  /// Changes are refused in these words.
+  std::optional<std::string> refusal;
+};
+
+/// A keeper with a fake Slurm and a clock, and all that the keeper has said.
+class KeeperRig {
+ public:
+  static SiteConfig usual_config();
+
+  explicit KeeperRig(const SiteConfig& config = usual_config());
+
+  /// From `from` to `until` hours after the rig's first instant.
+  static Interval hours(int from, int until);
+  static HostSet hosts(const std::string& hostlist);
+  static OutsideClaim claim(const std::string& hostlist, int from, int until);
+
+  /// Runs commands until the keeper has none, or `at_most` have run.
+  void settle(int at_most = 1000);
+  void pass(Duration time);
+  /// Lets the keeper's next look come.
+  void look() { pass(keeper.config().slurm->refresh); }
+
+  /// Gives the refusal, if there is one.
+  std::optional<Error> prepare(const std::string& id, std::optional<OutsideClaim> current,
+                               OutsideClaim prepared);
+  void set(const std::string& id, std::optional<OutsideClaim> current);
+  void add_foreign(const std::string& name, const std::string& hostlist, Interval interval,
+                   Words flags = {});
+
+  /// Each reservation as "NAME NODES FROM-UNTIL", in hours.
+  std::vector<std::string> shown() const;
+
+  Keeper keeper;
+  FakeSlurm slurm;
+  Now now;
+  OutsideView view;
+  std::vector<OutsideAnswer> answers;
+  std::map<ReservationId, std::optional<std::string>> problems;
+  std::vector<std::string> warnings;
+  std::function<void()> after_each_command = [] {};
+};
+
+}  // namespace tutti::sites::slurm

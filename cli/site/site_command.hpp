@@ -1,0 +1,21 @@
+#pragma once
+
+#include <vector>
+
+#include "cli/framework/command.hpp"
+
+namespace tutti::cli {
+
+/// `tutti site`, with all of its subcommands.
+Command site_command();
+
+/// `run` and `check`.
+std::vector<Command> site_start_commands();
+
+/// `status` and `parts`.
+std::vector<Command> site_view_commands();
+
+/// Those that change something at a running agent.
+std::vector<Command> site_control_commands();
+
+}  // namespace tutti::cli

@@ -1,0 +1,105 @@
+#include <fmt/format.h>
+
+#include <cstdlib>
+
+#include "actors/site/agent.hpp"
+#include "cli/output/table.hpp"
+#include "cli/service/options.hpp"
+#include "cli/site/site_command.hpp"
+#include "protocol/hostlist.hpp"
+#include "protocol/json_codec.hpp"
+#include "protocol/text.hpp"
+#include "sites/file/site_file.hpp"
+
+namespace tutti::cli {
+namespace {
+
+int run_site_agent(const Arguments& arguments) {
+  configure_log(arguments);
+  actors::agent::AgentOptions options{.state_folder = state_folder(arguments, "site"),
+                                      .config_file = arguments.text("--config"),
+                                      .name = arguments.text("--name"),
+                                      .brokers = arguments.list("--broker"),
+                                      .token_file = arguments.text("--token-file"),
+                                      .ca_file = arguments.text("--ca-file")};
+  if (const char* brokers = std::getenv("TUTTI_BROKER")) {
+    options.default_brokers = split(brokers, ',');
+  }
+  if (const char* token = std::getenv("TUTTI_TOKEN"); token != nullptr && *token != '\0') {
+    options.default_token = token;
+  }
+  // The commands that the agent runs must not inherit its token.
+  ::unsetenv("TUTTI_TOKEN");
+  return actors::agent::run_agent(options);
+}
+
+void print_checked_site(const sites::SiteConfig& config, Count nodes) {
+  if (config.slurm) {
+    print(fmt::format("The file is valid. Site {} takes its nodes from Slurm.\n",
+                      printable(config.name)));
+    return;
+  }
+  Table pools({"POOL", "NODES", "SLOTS", "HOSTS", "LABELS"});
+  for (const sites::PoolConfig& pool : config.pools) {
+    pools.add({pool.name, Cell::number(std::ssize(pool.nodes)), Cell::number(pool.slots),
+               compress_hostlist(pool.nodes), fmt::format("{}", fmt::join(pool.labels, ","))});
+  }
+  print(fmt::format("The file is valid. Site {} has {}.\n\n{}", printable(config.name),
+                    counted(nodes, "node"), pools.render()));
+}
+
+int check_site_file(const Arguments& arguments) {
+  const sites::SiteConfig config = sites::read_site_file(arguments.required("--config"));
+  for (const std::string& url : config.brokers) {
+    actors::transport::parse_url(url);
+  }
+  Count nodes = 0;
+  for (const sites::PoolConfig& pool : config.pools) {
+    nodes += std::ssize(pool.nodes);
+  }
+  const std::vector<std::string> warnings = sites::missing_on_this_machine(config);
+  if (arguments.json()) {
+    print_json({{"name", config.name}, {"node_count", nodes}, {"warnings", to_json(warnings)}});
+    return 0;
+  }
+  print_checked_site(config, nodes);
+  for (const std::string& warning : warnings) {
+    print_warning(warning);
+  }
+  return 0;
+}
+
+}  // namespace
+
+std::vector<Command> site_start_commands() {
+  return {
+      {.name = "run",
+       .summary = "Offer this site's nodes to a broker",
+       .details =
+           "The agent dials the broker, so the site opens no port. With no file it offers this "
+           "machine as one node, under the name in its token. Flags outrank the file, and the file "
+           "outranks TUTTI_BROKER and TUTTI_TOKEN. SIGHUP reloads the file. SIGTERM stops the "
+           "agent, and its parts stay booked.",
+       .examples =
+           {"tutti site run --config /etc/tutti/site.toml",
+            "tutti site run --broker wss://broker.example.org:7420 --token-file site.token"},
+       .options = with_log_options(
+           {{"--config", "FILE", "The site file"},
+            state_option("site"),
+            {.name = "--broker",
+             .value = "URL",
+             .help = "The broker, and again for each standby (default: ws://127.0.0.1:7420)",
+             .repeated = true},
+            {"--token-file", "FILE", "Holds the site's token, and is read at every dial"},
+            {"--ca-file", "FILE", "The authorities to trust for wss://, in place of the system's"},
+            {"--name", "NAME", "The site's name, which must be the one in its token"}}),
+       .run = run_site_agent},
+      {.name = "check",
+       .summary = "Check a site file, and start nothing",
+       .examples = {"tutti site check --config site.toml"},
+       .options =
+           {{.name = "--config", .value = "FILE", .help = "The site file", .required = true}},
+       .run = check_site_file}};
+}
+
+}  // namespace tutti::cli

@@ -1,0 +1,12 @@
+# Real brokers and agents as child processes, for tests and benchmarks alike.
+file(GLOB harness CONFIGURE_DEPENDS harness/*.cpp)
+add_library(tutti_harness STATIC ${harness})
+target_link_libraries(tutti_harness PUBLIC tutti_actors tutti_fixtures)
+add_dependencies(tutti_harness tutti)
+
+file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp)
+list(REMOVE_ITEM sources ${harness})
+add_executable(integration_tests ${sources})
+target_link_libraries(integration_tests PRIVATE tutti_harness GTest::gmock)
+gtest_discover_tests(integration_tests DISCOVERY_MODE PRE_TEST DISCOVERY_TIMEOUT 60
+                     PROPERTIES TIMEOUT 600)

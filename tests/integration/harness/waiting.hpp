@@ -1,0 +1,22 @@
+#pragma once
+
+#include <functional>
+#include <string_view>
+
+#include "protocol/time.hpp"
+
+/// Real brokers and agents for tests and benchmarks. Start at grid.hpp. Whatever goes wrong in here
+/// throws, which fails a test with the reason.
+namespace tutti::harness {
+
+/// Long enough for a loaded machine under a sanitizer. Only a test that fails waits so long.
+inline constexpr Millis patience{60'000};
+
+/// Looks again and again, and gives false if the condition has not held within the limit.
+[[nodiscard]] bool eventually(const std::function<bool()>& condition, Millis limit = patience);
+
+/// As `eventually`, but throws "Gave up waiting until WHAT".
+void wait_until(std::string_view what, const std::function<bool()>& condition,
+                Millis limit = patience);
+
+}  // namespace tutti::harness

@@ -13,6 +13,8 @@ tutti_library(sites tutti_protocol tutti_support)
 tutti_library(brokers tutti_protocol tutti_support PostgreSQL::PostgreSQL)
 tutti_library(actors tutti_sites tutti_brokers CAF::core OpenSSL::SSL prometheus-cpp::core)
 tutti_library(cli tutti_actors CLI11::CLI11)
+set_source_files_properties(cli/version.cpp PROPERTIES COMPILE_DEFINITIONS
+                            "TUTTI_VERSION=\"${PROJECT_VERSION}\"")
 
 if(EXISTS ${PROJECT_SOURCE_DIR}/cli/main.cpp)
   add_executable(tutti cli/main.cpp)

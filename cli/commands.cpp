@@ -2,6 +2,9 @@
 
 #include <utility>
 
+#include "cli/admin/admin_commands.hpp"
+#include "cli/user/user_commands.hpp"
+
 namespace tutti::cli {
 
 Command tutti_command() {
@@ -20,6 +23,14 @@ Command tutti_command() {
       root.subcommands.push_back(std::move(command));
     }
   };
+  add("Begin", login_commands());
+  add("Look before you book", grid_commands());
+  add("Book", {reserve_command()});
+  add("Book", change_commands());
+  add("Use a reservation", reservation_commands());
+  add("Use a reservation", event_commands());
+  add("Administer", {token_command(), users_command(), usage_command(), audit_command()});
+
   add("Run a grid", {});
   return root;
 }

@@ -4,6 +4,7 @@
 
 namespace tutti::cli {
 
-inline constexpr std::string_view program_version = "0.1.0";
+/// The version in the project's CMakeLists.txt.
+std::string_view program_version();
 
 }  // namespace tutti::cli

@@ -88,6 +88,12 @@ std::optional<std::string> Arguments::one_of(std::string_view name,
   return word;
 }
 
+void Arguments::refuse_together(std::string_view name, std::string_view other) const {
+  if (has(name) && has(other)) {
+    refuse(name, fmt::format("Give either this or {}, not both.", other));
+  }
+}
+
 void Arguments::refuse(std::string_view name, std::string_view sentence) {
   throw_invalid(std::string(name), fmt::format("{}: {}", name, sentence));
 }

@@ -57,6 +57,7 @@ class Arguments {
     }
   }
 
+  void refuse_together(std::string_view name, std::string_view other) const;
   [[noreturn]] static void refuse(std::string_view name, std::string_view sentence);
 
  private:

@@ -2,6 +2,7 @@
 
 #include <functional>
 #include <string>
+#include <utility>
 #include <vector>
 
 #include "cli/framework/arguments.hpp"
@@ -23,6 +24,21 @@ struct Option {
 
   bool is_flag() const { return name.starts_with('-'); }
 };
+
+/// A required argument without a flag.
+inline Option argument(std::string name, std::string help) {
+  return {.name = std::move(name), .help = std::move(help), .required = true};
+}
+
+/// A flag that may be given several times.
+inline Option repeatable(std::string name, std::string value, std::string help,
+                         std::string alias = {}) {
+  return {.name = std::move(name),
+          .value = std::move(value),
+          .help = std::move(help),
+          .repeated = true,
+          .alias = std::move(alias)};
+}
 
 /// Every command also takes --json and --help.
 struct Command {

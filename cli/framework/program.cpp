@@ -25,9 +25,9 @@ int run_invocation(const Invocation& invocation, bool as_json) {
   }
   if (invocation.arguments.has("--version")) {
     if (as_json) {
-      print_json({{"version", program_version}});
+      print_json({{"version", program_version()}});
     } else {
-      print(fmt::format("tutti {}\n", program_version));
+      print(fmt::format("tutti {}\n", program_version()));
     }
     return 0;
   }

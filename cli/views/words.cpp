@@ -2,6 +2,10 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
+#include <cctype>
+
+#include "protocol/text.hpp"
 #include "protocol/time_text.hpp"
 
 namespace tutti::cli {
@@ -26,6 +30,21 @@ std::string roughly(Duration duration) {
     return format_duration(std::chrono::round<std::chrono::minutes>(duration));
   }
   return format_duration(duration);
+}
+
+std::string shell_word(std::string_view text) {
+  const auto is_plain = [](char c) {
+    return std::isalnum(static_cast<unsigned char>(c)) != 0 ||
+           std::string_view("_-+.,:/@=").find(c) != std::string_view::npos;
+  };
+  if (!text.empty() && std::ranges::all_of(text, is_plain)) {
+    return std::string(text);
+  }
+  std::string word = "'";
+  for (const char c : printable(text)) {
+    word += c == '\'' ? R"('\'')" : std::string(1, c);
+  }
+  return word + "'";
 }
 
 std::string section(std::string_view heading, const Table& table) {

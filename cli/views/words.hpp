@@ -1,6 +1,7 @@
 #pragma once
 
 #include <string>
+#include <string_view>
 #include <vector>
 
 #include "cli/output/table.hpp"
@@ -16,6 +17,9 @@ std::string joined(const std::vector<ReservationId>& ids);
 
 /// "3d4h" or "12m": the two largest units are enough to judge a wait by.
 std::string roughly(Duration duration);
+
+/// `printable`, and quoted if need be, for a command that someone will paste into a shell.
+std::string shell_word(std::string_view text);
 
 /// A blank line, the heading and the table, indented. Nothing for an empty table.
 std::string section(std::string_view heading, const Table& table);

@@ -1,0 +1,33 @@
+#pragma once
+
+#include <filesystem>
+#include <optional>
+#include <string>
+#include <string_view>
+
+#include "protocol/request.hpp"
+#include "protocol/settings_reader.hpp"
+
+// Every refusal is a `Failure` (invalid) that names the file, and the line or the field.
+
+namespace tutti::cli {
+
+struct JobFile {
+  /// Perhaps incomplete, since flags may add to it.
+  Request request;
+  /// Names the keys that Tutti has no use for.
+  std::optional<std::string> warning;
+  /// Its `lines` go by the request's field names.
+  SettingsFile source;
+
+  /// Validates the request, and lays a refusal at the line that caused it.
+  void validate() const;
+};
+
+/// TOML, JSON or GUR, by its content. Relative times count from `now`.
+JobFile read_job_file(const std::filesystem::path& path, Instant now);
+
+/// The same, for text that is already decoded. `path` is for messages.
+JobFile parse_job_file(const std::filesystem::path& path, std::string_view text, Instant now);
+
+}  // namespace tutti::cli

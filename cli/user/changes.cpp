@@ -1,0 +1,127 @@
+#include <fmt/core.h>
+
+#include <utility>
+
+#include "cli/client/call.hpp"
+#include "cli/client/reservations.hpp"
+#include "cli/framework/program.hpp"
+#include "cli/user/negotiated.hpp"
+#include "cli/user/request_flags.hpp"
+#include "cli/user/user_commands.hpp"
+#include "cli/views/reservation_view.hpp"
+#include "protocol/rpc.hpp"
+#include "protocol/text.hpp"
+
+namespace tutti::cli {
+namespace {
+
+bool is_in_tasks(Client& client, const ReservationId& id) {
+  return counts_tasks(Reply<Reservation>(get_reservation(client, id)).value);
+}
+
+/// Only a story needs the unit, so only then is it looked up.
+std::string_view unit_of(Client& client, const Change& change) {
+  return change.explain && is_in_tasks(client, change.id) ? "task" : "node";
+}
+
+int extend_by_duration(const Arguments& arguments) {
+  const Change change = change_from(arguments);
+  const Duration addition = arguments.duration("DURATION").value_or(Duration{});
+  if (addition <= Duration{}) {
+    Arguments::refuse("DURATION", "It must be at least 1s.");
+  }
+  Client client(arguments);
+  return present_reservation(arguments, negotiate(arguments, unit_of(client, change), [&] {
+                               return extend_reservation(client, change, addition);
+                             }));
+}
+
+int change_reservation(const Arguments& arguments) {
+  Change change = change_from(arguments);
+  validate(change);
+  Client client(arguments);
+  if (const auto total = change.sites ? exact_total(*change.sites) : std::nullopt;
+      total && !change.nodes && !change.tasks) {
+    (is_in_tasks(client, change.id) ? change.tasks : change.nodes) = total;
+  }
+  // A change sets values outright, so a repeat does no harm. But it would fail its own condition.
+  const Repeat repeat = change.if_version && !change.dry_run ? Repeat::unsafe : Repeat::safe;
+  return present_reservation(arguments, negotiate(arguments, unit_of(client, change), [&] {
+                               return client.call("reservation.change", to_json(change), repeat);
+                             }));
+}
+
+std::string cancellation_text(const Reservation& reservation) {
+  return fmt::format("{} {} {}.\n", printable(reservation.id.value_or(ReservationId{}).text),
+                     reservation.state == State::cancelled ? "is" : "was already",
+                     enum_name(reservation.state));
+}
+
+/// Goes on after an id that is refused, and ends with the status of the first such.
+int cancel_reservations(const Arguments& arguments) {
+  Client client(arguments);
+  json::array results;
+  int status = 0;
+  for (const std::string& id : arguments.all("ID")) {
+    try {
+      Reply reply =
+          ask<Reservation>(client, "reservation.cancel",
+                           api::CancelParams{{id}, arguments.text("--reason").value_or("")});
+      print(arguments.json() ? "" : cancellation_text(reply.value));
+      results.push_back(std::move(reply.raw));
+    } catch (const Failure& failure) {
+      const Error& error = failure.error();
+      if (error.reason == Reason::broker_unavailable || error.reason == Reason::unauthenticated) {
+        throw;
+      }
+      if (!arguments.json()) {
+        print_error(error, false);
+      }
+      results.emplace_back(json::object{{"error", rpc::error_object(error)}});
+      status = status == 0 ? exit_status(error.reason) : status;
+    }
+  }
+  if (arguments.json()) {
+    print_json(results.size() == 1 ? results.front() : json::value(results));
+  }
+  return status;
+}
+
+}  // namespace
+
+std::vector<Command> change_commands() {
+  const Option id = argument("ID", "The reservation");
+  const Option if_version{"--if-version", "N", "Only if it is still at this version"};
+  std::vector<Option> changes = change_options();
+  changes.insert(changes.begin(), id);
+  changes.push_back(if_version);
+  return {
+      {.name = "extend",
+       .summary = "Make a reservation last longer",
+       .details = "Every site gives the time, or nothing changes.",
+       .examples = {"tutti extend r-7k2m9q 2h"},
+       .options = with_negotiation_options(
+           {id, argument("DURATION", "How much to add, such as 30m"), if_version}),
+       .run = extend_by_duration},
+      {.name = "change",
+       .summary = "Resize, move or share a reservation",
+       .details = "What you leave out stays as it is, and so does everything if a site refuses. "
+                  "--duration counts from the start, and --members replaces the list. An active "
+                  "reservation cannot move.",
+       .examples = {"tutti change r-7k2m9q --nodes 32",
+                    "tutti change r-7k2m9q --after 'tomorrow 9:00' --dry-run",
+                    "tutti change r-7k2m9q --members grace,linus"},
+       .options = with_negotiation_options(std::move(changes)),
+       .run = change_reservation},
+      {.name = "cancel",
+       .summary = "Give reservations up, at all their sites",
+       .details =
+           "With --json and several ids, the output is a list with a result or an error for each.",
+       .examples = {"tutti cancel r-7k2m9q"},
+       .options = with_broker_options(
+           {{.name = "ID", .help = "The reservations", .required = true, .repeated = true},
+            {"--reason", "TEXT", "Why, for the others who use it"}}),
+       .run = cancel_reservations}};
+}
+
+}  // namespace tutti::cli

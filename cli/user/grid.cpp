@@ -1,0 +1,125 @@
+#include <algorithm>
+#include <limits>
+#include <utility>
+
+#include "cli/admin/admin_commands.hpp"
+#include "cli/client/call.hpp"
+#include "cli/client/reservations.hpp"
+#include "cli/user/user_commands.hpp"
+#include "cli/views/site_view.hpp"
+#include "cli/views/timeline.hpp"
+
+namespace tutti::cli {
+namespace {
+
+struct GridAvailability {
+  std::vector<SiteAvailability> sites;
+};
+BOOST_DESCRIBE_STRUCT(GridAvailability, (), (sites))
+
+constexpr const char* no_sites_yet =
+    "No site has joined yet. An administrator enrols one with 'tutti sites add NAME'.\n";
+
+int show_sites(const Arguments& arguments) {
+  Client client(arguments);
+  if (const auto name = arguments.text("NAME")) {
+    return present(arguments, ask<SiteView>(client, "site.get", api::NameParams{*name}),
+                   render_site);
+  }
+  return present(arguments, ask<api::SiteList>(client, "site.list", api::Nothing{}),
+                 [](const api::SiteList& list) {
+                   return list.sites.empty() ? no_sites_yet : render_sites(list);
+                 });
+}
+
+api::AvailabilityParams availability_from(const Arguments& arguments) {
+  return {.from = arguments.instant("--from"),
+          .to = arguments.instant("--to"),
+          .sites = arguments.has("--site") ? std::optional(arguments.list("--site")) : std::nullopt,
+          .pool = arguments.text("--pool"),
+          .labels = arguments.list("--labels")};
+}
+
+int show_free_nodes(const Arguments& arguments) {
+  const std::size_t most_steps =
+      arguments.has("--all") ? std::numeric_limits<std::size_t>::max() : 12;
+  const api::AvailabilityParams params = availability_from(arguments);
+  Client client(arguments);
+  return present(arguments, ask<GridAvailability>(client, "availability.get", params),
+                 [&](const GridAvailability& grid) {
+                   return grid.sites.empty() ? "No site has such nodes.\n"
+                                             : render_free(grid.sites, most_steps);
+                 });
+}
+
+/// A day, or up to a week if that takes in more of the reservations.
+Instant natural_end(Instant from, const std::vector<Reservation>& reservations) {
+  Instant end = from + std::chrono::days{1};
+  for (const Reservation& reservation : reservations) {
+    end = std::max(end, reservation.end + (reservation.end - from) / 10);
+  }
+  return std::min(end, from + std::chrono::weeks{1});
+}
+
+int draw_timeline(const Arguments& arguments) {
+  api::AvailabilityParams params = availability_from(arguments);
+  const Instant from = params.from.value_or(arguments.now());
+  if (params.to && *params.to <= from) {
+    Arguments::refuse("--to", "It must be later than --from, which is now by default.");
+  }
+  Client client(arguments);
+  const Reply<api::ReservationPage> mine(list_reservations(
+      client, {.from = from, .to = params.to.value_or(from + std::chrono::weeks{1})}));
+  const Interval period{from, params.to.value_or(natural_end(from, mine.value.reservations))};
+  params.from = period.start;
+  params.to = period.end;
+  Reply grid = ask<GridAvailability>(client, "availability.get", params);
+  grid.raw.as_object()["reservations"] = mine.raw.at("reservations");
+  return present(arguments, grid, [&](const GridAvailability& availability) {
+    const auto known = ask<api::SiteList>(client, "site.list", api::Nothing{}).value.sites;
+    std::vector<SiteLoad> loads;
+    for (const SiteAvailability& site : availability.sites) {
+      const auto entry = std::ranges::find(known, site.name, &api::SiteEntry::name);
+      loads.push_back({site, entry == known.end() ? 0 : entry->node_count});
+    }
+    return known.empty()
+               ? no_sites_yet
+               : render_timeline(period, loads, mine.value.reservations, terminal_width());
+  });
+}
+
+}  // namespace
+
+std::vector<Command> grid_commands() {
+  const Option from{"--from", "TIME", "From when (default: now)"};
+  const Option sites = repeatable("--site", "NAME", "Only these sites", "--sites");
+  return {
+      {.name = "sites",
+       .summary = "Show the sites, their pools and limits, and where you may book",
+       .examples = {"tutti sites", "tutti sites sdsc"},
+       .options = with_broker_options(
+           {{"NAME", "", "One site in full: its nodes, power, blocks and handles"}}),
+       .run = show_sites,
+       .subcommands = site_membership_commands()},
+      {.name = "free",
+       .summary = "Show how many nodes are free, and when",
+       .details = "Nodes that are free one after another need not be the same ones. To learn "
+                  "when a job would fit, use 'tutti reserve --dry-run'.",
+       .examples = {"tutti free", "tutti free --labels gpu --to +3d"},
+       .options = with_broker_options(
+           {from,
+            {"--to", "TIME", "Until when (default: a week later)"},
+            sites,
+            {"--pool", "NAME", "Only the nodes of this pool"},
+            repeatable("--labels", "A,B", "Only nodes with these labels", "--label"),
+            {"--all", "", "Every change, not only each site's first few"}}),
+       .run = show_free_nodes},
+      {.name = "timeline",
+       .summary = "Draw each site's load, and your reservations",
+       .examples = {"tutti timeline", "tutti timeline --to +30d --site sdsc"},
+       .options = with_broker_options(
+           {from, {"--to", "TIME", "Until when (default: a day to a week, to fit yours)"}, sites}),
+       .run = draw_timeline}};
+}
+
+}  // namespace tutti::cli

@@ -1,0 +1,247 @@
+#include "cli/user/request_flags.hpp"
+
+#include <fmt/core.h>
+
+#include <string>
+#include <utility>
+
+#include "cli/jobs/job_file.hpp"
+#include "cli/output/terminal.hpp"
+#include "protocol/scanner.hpp"
+#include "protocol/text.hpp"
+
+namespace tutti::cli {
+namespace {
+
+/// Leaves `field` as it is unless the flag was given.
+template <class Field, class Value>
+void lay_over(Field& field, std::optional<Value> given) {
+  if (given) {
+    field = std::move(*given);
+  }
+}
+
+std::optional<std::vector<std::string>> given_list(const Arguments& arguments, const char* flag) {
+  return arguments.has(flag) ? std::optional(arguments.list(flag)) : std::nullopt;
+}
+
+template <class Item>
+std::optional<std::vector<Item>> given_items(const Arguments& arguments, const char* flag,
+                                             Item (*parse)(std::string_view)) {
+  const std::vector<std::string> texts = arguments.list(flag);
+  return arguments.parsed(flag, [&](const std::string& /*first*/) {
+    std::vector<Item> items;
+    items.reserve(texts.size());
+    for (const std::string& text : texts) {
+      items.push_back(parse(text));
+    }
+    return items;
+  });
+}
+
+/// Calls `narrow` with each entry that a flag's "SITE[/POOL]=VALUE" names, and the value.
+template <class Narrow>
+void narrow_sites(const Arguments& arguments, const char* flag,
+                  std::optional<std::vector<SiteChoice>>& sites, const Narrow& narrow) {
+  for (const std::string& text : arguments.all(flag)) {
+    const std::size_t mark = text.find('=');
+    const std::string named = text.substr(0, mark);
+    bool found = false;
+    for (std::size_t index = 0; sites && mark != std::string::npos && index < sites->size();
+         ++index) {
+      SiteChoice& site = (*sites)[index];
+      if (named == site.name || (site.pool && named == site.name + "/" + *site.pool)) {
+        narrow(site, text.substr(mark + 1));
+        found = true;
+      }
+    }
+    if (!found) {
+      Arguments::refuse(
+          flag,
+          fmt::format("{} must begin with 'SITE=', for a site that --site names.", quote(text)));
+    }
+  }
+}
+
+/// The fields that a request and a change have in common. A flag also displaces the fields of a
+/// job file that it cannot stand beside.
+template <class Asked>
+void read_size_and_time(const Arguments& arguments, Asked& asked) {
+  if (arguments.has("--nodes") || arguments.has("--tasks")) {
+    asked.nodes = arguments.integer("--nodes");
+    asked.tasks = arguments.integer("--tasks");
+  }
+  if (arguments.has("--at")) {
+    arguments.refuse_together("--at", "--after");
+    arguments.refuse_together("--at", "--by");
+    const bool now = trimmed(arguments.required("--at")) == "now";
+    asked.start = Start{now ? std::nullopt : arguments.instant("--at")};
+    asked.earliest_start = asked.latest_end = std::nullopt;
+  } else if (arguments.has("--after") || arguments.has("--by")) {
+    asked.start.reset();
+    lay_over(asked.earliest_start, arguments.instant("--after"));
+    lay_over(asked.latest_end, arguments.instant("--by"));
+  }
+  lay_over(asked.duration, arguments.duration("--duration"));
+  lay_over(asked.members, given_list(arguments, "--members"));
+  lay_over(asked.sites, given_items(arguments, "--site", parse_site_choice));
+  narrow_sites(arguments, "--hosts", asked.sites,
+               [](SiteChoice& site, const std::string& hosts) { site.hosts = hosts; });
+  narrow_sites(
+      arguments, "--site-labels", asked.sites,
+      [](SiteChoice& site, const std::string& labels) { site.labels = split(labels, ','); });
+}
+
+void read_request_flags(const Arguments& arguments, Request& request) {
+  read_size_and_time(arguments, request);
+  if (const auto prefer = arguments.one_of("--prefer", {"sites", "start"})) {
+    request.prefer = *prefer == "sites" ? Prefer::sites : Prefer::start;
+  }
+  request.single_site = request.single_site || arguments.has("--single-site");
+  request.preemptible = request.preemptible || arguments.has("--preemptible");
+  lay_over(request.labels, given_list(arguments, "--labels"));
+  lay_over(request.slots_per_task, arguments.integer("--slots-per-task"));
+  lay_over(request.max_tasks_per_node, arguments.integer("--max-tasks-per-node"));
+  lay_over(request.tasks_per_slot, arguments.integer("--tasks-per-slot"));
+  lay_over(request.memory_per_task, arguments.size("--memory-per-task"));
+  lay_over(request.consumer, arguments.text("--consumer"));
+  lay_over(request.resources, given_items(arguments, "--resource", parse_resource_wish));
+  lay_over(request.name, arguments.text("--name"));
+  lay_over(request.key, arguments.text("--key"));
+}
+
+std::vector<Option> size_and_time_options() {
+  return {
+      {"--nodes", "N", "Whole nodes"},
+      {"--tasks", "N", "Tasks, placed by each pool's slot policy"},
+      {"--duration", "D", "How long: 90s, 45m, 1h30m, 2d, 05:00:00"},
+      repeatable("--site", "SITE",
+                 "NAME[/POOL][:N or :MIN-MAX], the most wanted first. If every count is exact, "
+                 "their sum is the total",
+                 "--sites"),
+      repeatable("--hosts", "SITE=LIST", "Only these nodes of a site, such as a=c[01-16]"),
+      repeatable("--site-labels", "SITE=A,B", "Only a site's nodes with these labels"),
+      {.name = "--after",
+       .value = "TIME",
+       .help = "The earliest start: +2h, 14:00, 'tomorrow 9:00', '2027-01-05 14:00'",
+       .alias = "--earliest-start"},
+      {.name = "--by", .value = "TIME", .help = "The latest end", .alias = "--latest-end"},
+      {.name = "--at", .value = "TIME", .help = "Exactly this start, or now", .alias = "--start"},
+      repeatable("--members", "USER,USER", "Who else may see, extend and use it", "--member")};
+}
+
+}  // namespace
+
+SiteChoice parse_site_choice(std::string_view text) {
+  Scanner in(text);
+  SiteChoice site{.name = std::string(in.take_while([](char c) { return c != '/' && c != ':'; }))};
+  if (in.skip('/')) {
+    site.pool = in.take_while([](char c) { return c != ':'; });
+  }
+  bool counted_well = true;
+  if (in.skip(':')) {
+    const auto bound = [&] {
+      const std::string_view digits = in.digits();
+      return digits.empty() ? std::nullopt : std::optional(parse_integer(digits));
+    };
+    const auto least = bound();
+    site.min = least.value_or(0);
+    site.max = in.skip('-') ? bound() : least;
+    counted_well = least || site.max;
+  }
+  if (site.name.empty() || site.pool == "" || !counted_well || !in.done()) {
+    throw Failure(
+        Reason::invalid,
+        fmt::format("{} is not a site with its count. Write a, a:4, a:2-8, a:2- or a/gpu:2.",
+                    quote(text)));
+  }
+  return site;
+}
+
+ResourceWish parse_resource_wish(std::string_view text) {
+  const std::size_t mark = text.find(':');
+  return {std::string(text.substr(0, mark)),
+          mark == std::string_view::npos ? 1 : parse_integer(text.substr(mark + 1))};
+}
+
+std::optional<Count> exact_total(const std::vector<SiteChoice>& sites) {
+  Count total = 0;
+  for (const SiteChoice& site : sites) {
+    if (site.max != site.min || __builtin_add_overflow(total, site.min, &total)) {
+      return std::nullopt;
+    }
+  }
+  return total;
+}
+
+std::vector<Option> request_options() {
+  std::vector<Option> options = size_and_time_options();
+  options.insert(
+      options.end(),
+      {{"--prefer", "sites|start",
+        "The sites in your order (default with --site), or the earliest start"},
+       {"--single-site", "", "All at one site"},
+       repeatable("--labels", "A,B", "Labels that every node must carry", "--label"),
+       {"--slots-per-task", "N", "The slots that a task takes (default: 1)"},
+       {"--max-tasks-per-node", "N", "At most this many of your tasks on a node"},
+       {"--tasks-per-slot", "N", "Pack this many tasks into a slot"},
+       {"--memory-per-task", "SIZE", "Book memory too, such as 4GiB"},
+       {"--consumer", "NAME", "The account to charge (default: your name)"},
+       {"--preemptible", "", "Borrow idle capacity, which an ordinary booking can take back"},
+       repeatable("--resource", "CLASS[:N]", "A resource class to reuse, and its priority",
+                  "--resources"),
+       {"--name", "TEXT", "Your label for it"},
+       {"--key", "TEXT", "Asking again with this key gives the same reservation, not another"},
+       {"--file", "FILE", "A job file: TOML, JSON or GUR. Flags outrank it"}});
+  return options;
+}
+
+std::vector<Option> change_options() {
+  std::vector<Option> options = size_and_time_options();
+  options.push_back({"--no-members", "", "Remove every member"});
+  return options;
+}
+
+Request request_from(const Arguments& arguments) {
+  JobFile job;
+  if (arguments.has("--file")) {
+    job = read_job_file(arguments.required("--file"), arguments.now());
+    if (job.warning) {
+      print_warning(*job.warning);
+    }
+  }
+  Request request = job.request;
+  read_request_flags(arguments, request);
+  if (!request.nodes && !request.tasks && request.sites &&
+      (!request.single_site || request.sites->size() == 1)) {
+    request.nodes = exact_total(*request.sites);
+  }
+  if (arguments.has("--file") && request == job.request) {
+    job.validate();
+  } else if (!request.nodes && !request.tasks) {
+    throw_invalid("nodes",
+                  "Say how much to reserve: --nodes N, --tasks N, or an exact count for "
+                  "each site, as in --site a:4.");
+  } else if (!request.duration) {
+    throw_invalid("duration", "Say how long to reserve for, as in --duration 2h.");
+  }
+  validate(request);
+  request.dry_run = request.dry_run || arguments.has("--dry-run");
+  request.explain = request.explain || arguments.has("--explain");
+  return request;
+}
+
+Change change_from(const Arguments& arguments) {
+  Change change{.id = {arguments.required("ID")},
+                .if_version = arguments.integer("--if-version"),
+                .dry_run = arguments.has("--dry-run"),
+                .explain = arguments.has("--explain")};
+  read_size_and_time(arguments, change);
+  if (arguments.has("--no-members")) {
+    arguments.refuse_together("--no-members", "--members");
+    change.members.emplace();
+  }
+  return change;
+}
+
+}  // namespace tutti::cli

@@ -1,0 +1,63 @@
+#include <fmt/core.h>
+
+#include "cli/client/call.hpp"
+#include "cli/user/user_commands.hpp"
+#include "cli/views/usage_view.hpp"
+#include "protocol/text.hpp"
+
+namespace tutti::cli {
+namespace {
+
+UsageGrouping grouping_from(const Arguments& arguments) {
+  const bool all = !arguments.has("--by");
+  UsageGrouping by{all, all, all};
+  for (const std::string& column : arguments.list("--by")) {
+    if (column == "user") {
+      by.user = true;
+    } else if (column == "consumer") {
+      by.consumer = true;
+    } else if (column == "site") {
+      by.site = true;
+    } else {
+      Arguments::refuse("--by", fmt::format("It cannot be {}.{}", quote(column),
+                                            suggestion(column, {"user", "consumer", "site"})));
+    }
+  }
+  return by;
+}
+
+int show_usage(const Arguments& arguments) {
+  arguments.refuse_together("--csv", "--json");
+  const UsageGrouping by = grouping_from(arguments);
+  const api::UsageParams params{.from = arguments.instant("--from"),
+                                .to = arguments.instant("--to"),
+                                .owner = arguments.text("--owner")};
+  Client client(arguments);
+  Reply reply = ask<api::Usage>(client, "usage.get", params);
+  if (arguments.has("--by")) {
+    reply.value.usage = group_usage(reply.value.usage, by);
+    reply.raw = to_json(reply.value);
+  }
+  return present(arguments, reply, [&](const api::Usage& usage) {
+    return arguments.has("--csv") ? render_usage_csv(usage, by) : render_usage(usage);
+  });
+}
+
+}  // namespace
+
+Command usage_command() {
+  return {.name = "usage",
+          .summary = "Show node-hours by user, consumer and site",
+          .details = "You see your own, and an administrator everyone's.",
+          .examples = {"tutti usage",
+                       "tutti usage --from 2027-01-01 --to 2027-02-01 --by consumer --csv"},
+          .options = with_broker_options(
+              {{"--from", "TIME", "From when (default: 30 days before --to)"},
+               {"--to", "TIME", "Until when (default: now)"},
+               {.name = "--owner", .value = "USER", .help = "Only this user's", .alias = "--user"},
+               repeatable("--by", "A,B", "Add up by some of user, consumer and site"),
+               {"--csv", "", "Print CSV, for a spreadsheet"}}),
+          .run = show_usage};
+}
+
+}  // namespace tutti::cli

@@ -1,0 +1,28 @@
+#pragma once
+
+#include <vector>
+
+#include "cli/framework/command.hpp"
+
+namespace tutti::cli {
+
+/// `login`, `logout` and `whoami`.
+std::vector<Command> login_commands();
+
+Command reserve_command();
+
+/// `extend`, `change` and `cancel`.
+std::vector<Command> change_commands();
+
+/// `list`, `show` and `hosts`.
+std::vector<Command> reservation_commands();
+
+/// `wait` and `watch`.
+std::vector<Command> event_commands();
+
+/// `sites`, `free` and `timeline`.
+std::vector<Command> grid_commands();
+
+Command usage_command();
+
+}  // namespace tutti::cli

@@ -1,0 +1,183 @@
+#include "cli/views/reservation_view.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <map>
+#include <tuple>
+
+#include "cli/views/words.hpp"
+#include "protocol/hostlist.hpp"
+#include "protocol/json_codec.hpp"
+#include "protocol/local_time.hpp"
+#include "protocol/text.hpp"
+#include "protocol/time_text.hpp"
+
+namespace tutti::cli {
+namespace {
+
+Cell state_cell(const Reservation& reservation) {
+  const std::string_view name = enum_name(reservation.state);
+  if (!is_standing(reservation.state)) {
+    return {name, reservation.state == State::proposed ? Tone::accent : Tone::faint};
+  }
+  return reservation.degraded ? Cell(fmt::format("{}, degraded", name), Tone::bad)
+                              : Cell(name, Tone::good);
+}
+
+std::string id_text(const Reservation& reservation) {
+  return reservation.id ? reservation.id->text : "Dry run";
+}
+
+std::string length_and_wait(const Reservation& reservation, Instant now) {
+  std::string length = format_duration(reservation.end - reservation.start);
+  if (!is_standing(reservation.state) && reservation.state != State::proposed) {
+    return length;
+  }
+  if (now < reservation.start) {
+    return fmt::format("{}, starts in {}", length, roughly(reservation.start - now));
+  }
+  return reservation.state == State::active && now < reservation.end
+             ? fmt::format("{}, {} left", length, roughly(reservation.end - now))
+             : length;
+}
+
+Table fact_table(const Reservation& reservation, Instant now) {
+  Table facts;
+  const auto add = [&](const char* label, const std::string& value) {
+    if (!value.empty()) {
+      facts.add({Cell(label, Tone::faint), value});
+    }
+  };
+  add("Name", reservation.name);
+  add("When", fmt::format("{} ({})", format_local(Interval{reservation.start, reservation.end}),
+                          length_and_wait(reservation, now)));
+  add("Owner", reservation.owner);
+  add("Consumer", reservation.consumer == reservation.owner ? "" : reservation.consumer);
+  add("Members", joined(reservation.members));
+  add("Kind", reservation.preemptible ? "preemptible: an ordinary booking can cut it short" : "");
+  add("Version", reservation.version > 1 ? std::to_string(reservation.version) : "");
+  return facts;
+}
+
+Table part_table(const std::vector<Part>& parts) {
+  Table table({"SITE", "POOL", "NODES", "TASKS", "SLOTS", "HOSTS"});
+  for (const Part& part : parts) {
+    Count slots = 0;
+    for (const auto& [node, count] : part.slots) {
+      slots += count;
+    }
+    table.add({Cell(part.site, Tone::strong), part.pool.value_or(""),
+               Cell::number(part.tasks ? std::ssize(part.nodes) : part.count),
+               part.tasks ? Cell::number(part.count) : "", Cell::number(slots),
+               compress_hostlist(part.nodes)});
+  }
+  return table;
+}
+
+Table handle_use_table(const std::vector<Part>& parts) {
+  Table table({"SITE", "NODE", "HANDLE", "SCORE", "INSTANCES"});
+  for (const Part& part : parts) {
+    for (const HandleUse& handle : part.handles.value_or(std::vector<HandleUse>{})) {
+      std::vector<std::string> instances;
+      for (const auto& [name, fate] : handle.instances) {
+        instances.push_back(fmt::format("{} {}", name, enum_name(fate)));
+      }
+      table.add({part.site, handle.node, handle.id, Cell::number(handle.score), joined(instances)});
+    }
+  }
+  return table;
+}
+
+Table problem_table(const std::vector<Problem>& problems) {
+  Table table;
+  for (const Problem& problem : problems) {
+    table.add({problem.site, compress_hostlist(problem.nodes), Cell(problem.reason, Tone::bad)});
+  }
+  return table;
+}
+
+Table sbatch_table(const Reservation& reservation) {
+  Table table;
+  for (const Part& part : reservation.parts) {
+    if (part.slurm_reservation && is_standing(reservation.state)) {
+      table.add({part.site, "sbatch --reservation=" + shell_word(*part.slurm_reservation)});
+    }
+  }
+  return table;
+}
+
+}  // namespace
+
+std::string render_reservation(const Reservation& reservation, Instant now) {
+  const Cell state = state_cell(reservation);
+  return fmt::format("{}  {}\n{}\n{}", paint(Tone::strong, printable(id_text(reservation))),
+                     paint(state.tone, state.text), fact_table(reservation, now).render(2),
+                     part_table(reservation.parts).render(2)) +
+         section("Resource handles", handle_use_table(reservation.parts)) +
+         section("Problems", problem_table(reservation.problems)) +
+         section("To submit jobs", sbatch_table(reservation));
+}
+
+std::string render_reservations(std::vector<Reservation> reservations) {
+  std::ranges::sort(reservations, {},
+                    [](const Reservation& each) { return std::tie(each.start, each.id); });
+  Table table({"ID", "STATE", "START", "LENGTH", "OWNER", "PARTS", "NAME"});
+  for (const Reservation& reservation : reservations) {
+    table.add({Cell(id_text(reservation), Tone::strong), state_cell(reservation),
+               format_local(reservation.start),
+               Cell::number(format_duration(reservation.end - reservation.start)),
+               reservation.owner,
+               distribution_of(reservation) + (counts_tasks(reservation) ? " (tasks)" : ""),
+               reservation.name});
+  }
+  return table.render();
+}
+
+std::string render_event(const Event& event) {
+  const Reservation& reservation = event.reservation;
+  const std::string kind = printable(event.type.substr(event.type.find('.') + 1));
+  const bool is_bad = kind == "degraded" || kind == "cancelled" || kind == "preempted";
+  const std::string what =
+      fmt::format("{}, {}{}{}{}", distribution_of(reservation),
+                  format_local(Interval{reservation.start, reservation.end}),
+                  reservation.name.empty() ? "" : ", " + quote(reservation.name),
+                  event.by.empty() || event.by == "broker" ? "" : ", by " + event.by,
+                  event.reason.empty() ? "" : ": " + event.reason);
+  return fmt::format(
+      "{}  {}  {}  {}\n", paint(Tone::faint, format_local(event.time, "%Y-%m-%d %H:%M:%S %Z")),
+      paint(Tone::strong, printable(id_text(reservation))),
+      paint(is_bad ? Tone::bad : Tone::good, fmt::format("{:<9}", kind)), printable(what));
+}
+
+bool counts_tasks(const Reservation& reservation) {
+  return !reservation.parts.empty() && reservation.parts.front().tasks;
+}
+
+std::string distribution_of(const Reservation& reservation) {
+  std::string text;
+  for (const Part& part : reservation.parts) {
+    text += fmt::format("{}{}{}{} {}", text.empty() ? "" : " + ", part.site, part.pool ? "/" : "",
+                        part.pool.value_or(""), part.count);
+  }
+  return text;
+}
+
+std::string render_hosts(const std::vector<Part>& parts, std::string_view format) {
+  std::vector<std::string> names;
+  std::string lines;
+  for (const Part& part : parts) {
+    const std::map<std::string, Count>& ranks = part.tasks ? *part.tasks : part.slots;
+    for (const std::string& node : part.nodes) {
+      names.push_back(printable(node));
+      lines += names.back();
+      if (format != "names" && ranks.contains(node)) {
+        lines += fmt::format("{}{}", format == "mpich" ? ":" : " slots=", ranks.at(node));
+      }
+      lines += '\n';
+    }
+  }
+  return format == "hostlist" ? compress_hostlist(names) + "\n" : lines;
+}
+
+}  // namespace tutti::cli

@@ -51,6 +51,8 @@ class Inventory {
 
  private:
   std::vector<Pool> pools_;
+  /// Where the ids of each pool end.
+  std::vector<NodeId> ends_;
   std::unordered_map<std::string, NodeId> ids_;
   std::map<std::string, NodeSet> labelled_;
 };

@@ -1,0 +1,39 @@
+#pragma once
+
+#include <list>
+#include <optional>
+
+#include "sites/calendar/free_gaps.hpp"
+#include "sites/calendar/start_finder.hpp"
+#include "sites/calendar/steps.hpp"
+
+namespace tutti::sites {
+
+/// When whole nodes are free. It knows nothing of who takes them, or why.
+class Calendar {
+ public:
+  explicit Calendar(NodeId nodes) : gaps_(nodes) {}
+
+  /// Returns whether all of it was free.
+  bool take(const NodeSet& nodes, Interval interval) { return gaps_.take(nodes, interval); }
+  /// All of it must be taken.
+  void give(const NodeSet& nodes, Interval interval);
+  void forget_before(Instant instant);
+
+  /// The lowest `most` of these nodes that are free throughout the interval.
+  NodeSet lowest_free(const NodeSet& among, Interval interval, Count most) const {
+    return gaps_.lowest_free(among, interval, most);
+  }
+  /// For each start, how many of these nodes are free for the duration.
+  Steps count_free(const NodeSet& among, Duration duration, Interval starts) const;
+  /// The first start at which `count` of these nodes are free for the duration.
+  std::optional<Instant> first_start(const NodeSet& among, Count count, Duration duration,
+                                     Interval starts) const;
+
+ private:
+  FreeGaps gaps_;
+  /// For the sets of nodes that were searched last, the latest first.
+  mutable std::list<StartFinder> finders_;
+};
+
+}  // namespace tutti::sites

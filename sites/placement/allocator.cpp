@@ -1,0 +1,180 @@
+#include "sites/placement/allocator.hpp"
+
+#include <algorithm>
+#include <utility>
+
+#include "sites/placement/offers.hpp"
+#include "sites/placement/placing.hpp"
+#include "sites/placement/reclaim.hpp"
+
+namespace tutti::sites {
+namespace {
+
+void expect_count_for_each_selector(const Need& need, const std::vector<Count>& counts) {
+  invariant(counts.size() == need.selectors.size(), "counts run beside the selectors");
+}
+
+NodeSpare spare_among(const Pool& pool, const Uses& uses, Interval instant) {
+  NodeSpare spare;
+  for (const Use* use : uses) {
+    (use->kind == Use::Kind::block ? spare.blocked : spare.used) = true;
+  }
+  // Whoever is on the node may have the rest of it.
+  const bool shared = !uses.empty() && std::ranges::all_of(uses, &Use::partial);
+  if (shared) {
+    const std::string& consumer = uses.front()->claim->consumer;
+    spare.slots = std::max<Count>(free_slots(pool, uses, consumer, instant).least(), 0);
+  }
+  if (std::ranges::all_of(uses, [&](const Use* use) {
+        return use->holding != nullptr && use->holding->tasks > 0 &&
+               pool.config.policy != Policy::exclusive;
+      })) {
+    spare.memory = std::max<Bytes>(free_memory(pool, uses, instant).least(), 0);
+  }
+  return spare;
+}
+
+}  // namespace
+
+Allocator::Allocator(const SiteConfig& config) : occupancy_(std::make_unique<Occupancy>(config)) {}
+Allocator::Allocator(Allocator&&) noexcept = default;
+Allocator& Allocator::operator=(Allocator&&) noexcept = default;
+Allocator::~Allocator() = default;
+
+const Inventory& Allocator::inventory() const { return occupancy_->inventory(); }
+
+void Allocator::set(const ReservationId& reservation, ClaimPtr current, ClaimPtr next) {
+  occupancy_->set(reservation, std::move(current), std::move(next));
+}
+
+void Allocator::set_blocks(const std::vector<Closure>& blocks) { occupancy_->set_blocks(blocks); }
+
+void Allocator::set_foreign(const std::vector<Closure>& foreign) {
+  occupancy_->set_foreign(foreign);
+}
+
+void Allocator::set_drained(NodeSet nodes) { occupancy_->states().drained = std::move(nodes); }
+
+void Allocator::set_down(NodeSet nodes) { occupancy_->states().down = std::move(nodes); }
+
+void Allocator::set_powered_off(NodeSet nodes) {
+  occupancy_->states().powered_off = std::move(nodes);
+}
+
+void Allocator::set_unready(std::vector<Unready> unready) {
+  occupancy_->states().unready = std::move(unready);
+}
+
+void Allocator::forget_before(Instant instant) { occupancy_->forget_before(instant); }
+
+wire::Capacity Allocator::capacity(const Need& need) const {
+  return capacity_for(Scope(*occupancy_, need));
+}
+
+wire::Offer Allocator::offer(const Need& need, const std::vector<Count>& enough, Instant from,
+                             Instant latest_start, std::int64_t max_steps) const {
+  expect_count_for_each_selector(need, enough);
+  return offer_for(Scope(*occupancy_, need), enough, from, latest_start, max_steps);
+}
+
+std::optional<Instant> Allocator::earliest(const Need& need, const std::vector<Count>& counts,
+                                           Instant from, Instant latest_start) const {
+  expect_count_for_each_selector(need, counts);
+  return earliest_for(Scope(*occupancy_, need), counts, from, latest_start);
+}
+
+ClaimPtr Allocator::place(const Need& need, const std::vector<Count>& counts, Instant start,
+                          const Candidates& preferred) const {
+  expect_count_for_each_selector(need, counts);
+  return place_claim(Scope(*occupancy_, need), counts, start, preferred);
+}
+
+ClaimPtr Allocator::repair(const Need& need, const std::vector<Count>& counts,
+                           Instant start) const {
+  expect_count_for_each_selector(need, counts);
+  invariant(need.duration > Duration{}, "only a part that has not ended is repaired");
+  return repair_claim(Scope(*occupancy_, need), counts, start);
+}
+
+Candidates Allocator::candidates(const Need& need, Instant start) const {
+  const Scope scope(*occupancy_, need);
+  const std::vector<Count> all(need.selectors.size(), countless);
+  return Picker(Survey(scope, start, all), all).candidates();
+}
+
+bool Allocator::fits(const Claim& claim, Instant from) const {
+  return claim_fits(*occupancy_, claim, from);
+}
+
+std::vector<Cut> Allocator::victims(const ReservationId& reservation, const Claim& claim,
+                                    Instant from) const {
+  return victims_of(*occupancy_, reservation, claim, from);
+}
+
+std::vector<NodeSpare> Allocator::spare(Instant at) const {
+  const Interval instant{at, at + Duration{1}};
+  const Uses uses = occupancy_->uses(instant);
+  std::vector<NodeSpare> spare;
+  spare.reserve(inventory().size());
+  for (const Pool& pool : inventory().pools()) {
+    spare.insert(spare.end(), pool.config.nodes.size(),
+                 {pool.config.slots, pool.config.memory.value_or(0)});
+    for (const Segment& segment : segments_of(uses, pool.nodes)) {
+      std::fill(spare.begin() + segment.run.begin, spare.begin() + segment.run.end,
+                spare_among(pool, segment.uses, instant));
+    }
+  }
+  return spare;
+}
+
+std::vector<Instant> Allocator::next_use(Interval window) const {
+  std::vector<Instant> next(inventory().size(), forever);
+  NodeSet unused = inventory().all();
+  // They come in order of start.
+  for (const Use* use : occupancy_->uses(window)) {
+    if (use->kind == Use::Kind::block || !use->nodes->intersects(unused)) {
+      continue;
+    }
+    const NodeSet first_used = *use->nodes & unused;
+    for (const NodeRun run : first_used.runs()) {
+      std::fill(next.begin() + run.begin, next.begin() + run.end,
+                std::max(use->interval.start, window.start));
+    }
+    unused -= first_used;
+  }
+  return next;
+}
+
+std::vector<FreeNodes> Allocator::free_nodes(const Selector& selector, Interval window) const {
+  window.end = std::max(window.end, window.start + Duration{1});
+  const NodeStates& states = occupancy_->states();
+  const NodeSet up = inventory().select(selector) - states.down - states.drained;
+  // Wholly idle is what a borrower of whole nodes would find for one second.
+  const Terms borrower{.preemptible = true};
+  Steps::Sum sum(window);
+  for (const Pool& pool : inventory().pools()) {
+    const Lane lane{0, &pool, up & pool.nodes, &borrower, Duration{1}};
+    sum.add(lane.room_on(*occupancy_, lane.nodes, window), 1);
+  }
+  const Steps steps = sum.finish();
+  std::vector<FreeNodes> free;
+  free.reserve(steps.steps().size());
+  for (const Steps::Step& step : steps.steps()) {
+    free.push_back({step.time, step.value});
+  }
+  return free;
+}
+
+std::vector<ReservationId> Allocator::touching(const NodeSet& nodes, Interval interval) const {
+  std::vector<ReservationId> ids;
+  for (const Use* use : occupancy_->uses(interval)) {
+    if (use->reservation != nullptr && use->nodes->intersects(nodes)) {
+      ids.push_back(*use->reservation);
+    }
+  }
+  std::ranges::sort(ids);
+  ids.erase(std::unique(ids.begin(), ids.end()), ids.end());
+  return ids;
+}
+
+}  // namespace tutti::sites

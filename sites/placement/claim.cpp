@@ -1,0 +1,85 @@
+#include "sites/placement/claim.hpp"
+
+#include <utility>
+
+namespace tutti::sites {
+
+Count Claim::count(std::size_t selector) const {
+  Count count = 0;
+  for (const Holding& holding : holdings) {
+    count += holding.selector == selector ? holding.nodes.size() * holding.each() : 0;
+  }
+  return count;
+}
+
+NodeSet Claim::nodes() const {
+  NodeSet nodes;
+  for (const Holding& holding : holdings) {
+    nodes |= holding.nodes;
+  }
+  return nodes;
+}
+
+NodeSet Claim::nodes(std::size_t selector) const {
+  NodeSet nodes;
+  for (const Holding& holding : holdings) {
+    if (holding.selector == selector) {
+      nodes |= holding.nodes;
+    }
+  }
+  return nodes;
+}
+
+ClaimPtr with_interval(const Claim& claim, Interval interval) {
+  auto copy = std::make_shared<Claim>(claim);
+  copy->interval = interval;
+  return copy;
+}
+
+ClaimPtr without_nodes(const Claim& claim, const NodeSet& nodes) {
+  auto copy = std::make_shared<Claim>(claim);
+  for (Holding& holding : copy->holdings) {
+    holding.nodes -= nodes;
+  }
+  std::erase_if(copy->holdings, [](const Holding& holding) { return holding.nodes.empty(); });
+  return copy;
+}
+
+ClaimPtr to_claim(const Inventory& inventory, const PartSpec& spec,
+                  const std::vector<Placement>& placements) {
+  const Terms& terms = spec.terms;
+  const Bytes memory_per_task = terms.tasks ? terms.tasks->memory_per_task.value_or(0) : 0;
+  Claim claim{terms.owner, terms.consumer, terms.preemptible, spec.interval};
+  for (std::size_t selector = 0; selector < placements.size(); ++selector) {
+    for (const NodeGroup& group : placements[selector].groups) {
+      const NodeSet nodes = inventory.find_hostlist(group.hosts);
+      // A reload may have spread the group over several pools.
+      for (const Pool& pool : inventory.pools()) {
+        if (NodeSet in_pool = nodes & pool.nodes; !in_pool.empty()) {
+          claim.holdings.push_back({.selector = selector,
+                                    .nodes = std::move(in_pool),
+                                    .slots = group.slots,
+                                    .tasks = group.tasks,
+                                    .memory = group.tasks * memory_per_task,
+                                    .node_slots = group.node_slots.value_or(group.slots)});
+        }
+      }
+    }
+  }
+  return std::make_shared<Claim>(std::move(claim));
+}
+
+std::vector<Placement> to_placements(const Inventory& inventory, const Claim& claim,
+                                     std::size_t selectors) {
+  std::vector<Placement> placements(selectors);
+  for (const Holding& holding : claim.holdings) {
+    NodeGroup group{inventory.hostlist(holding.nodes), holding.slots, holding.tasks};
+    if (holding.node_slots != holding.slots) {
+      group.node_slots = holding.node_slots;
+    }
+    placements.at(holding.selector).groups.push_back(std::move(group));
+  }
+  return placements;
+}
+
+}  // namespace tutti::sites

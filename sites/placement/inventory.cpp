@@ -1,0 +1,116 @@
+#include "sites/placement/inventory.hpp"
+
+#include <algorithm>
+
+#include "protocol/hostlist.hpp"
+#include "protocol/invariant.hpp"
+
+namespace tutti::sites {
+
+bool Pool::exclusive() const {
+  return config.policy == Policy::exclusive || config.policy == Policy::exclusive_consumer;
+}
+
+bool Pool::may_share(const std::string& consumer, const std::string& other) const {
+  if (config.policy != Policy::exclusive_consumer) {
+    return config.policy != Policy::exclusive;
+  }
+  return consumer == other || std::ranges::any_of(config.consumer_groups, [&](const auto& group) {
+           return std::ranges::count(group.second, consumer) > 0 &&
+                  std::ranges::count(group.second, other) > 0;
+         });
+}
+
+std::optional<Count> Pool::share_of(const std::string& consumer) const {
+  if (config.shares.empty()) {
+    return std::nullopt;
+  }
+  const auto share = config.shares.find(consumer);
+  if (share == config.shares.end() || share->second <= 0) {
+    return 0;
+  }
+  // Slots times a weight may not fit in 64 bits.
+  __extension__ using Wide = __int128;
+  Wide weights = 0;
+  for (const auto& [name, weight] : config.shares) {
+    weights += weight;
+  }
+  const Wide whole = Wide{nodes.size()} * (exclusive() ? 1 : config.slots);
+  return static_cast<Count>(whole * share->second / weights);
+}
+
+Inventory::Inventory(const std::vector<PoolConfig>& pools) {
+  for (const PoolConfig& config : pools) {
+    const NodeId first = size();
+    for (const std::string& node : config.nodes) {
+      invariant(ids_.emplace(node, size()).second, "no node stands twice in a site");
+    }
+    pools_.push_back({config, NodeSet::range(first, size())});
+    ends_.push_back(size());
+    const NodeSet& nodes = pools_.back().nodes;
+    for (const std::string& label : config.labels) {
+      labelled_[label] |= nodes;
+    }
+    for (const auto& [label, names] : config.node_labels) {
+      labelled_[label] |= find_all(names) & nodes;
+    }
+  }
+}
+
+const Pool& Inventory::pool_of(NodeId node) const {
+  invariant(node < size(), "a node id is one of the site's");
+  return pools_[static_cast<std::size_t>(std::ranges::upper_bound(ends_, node) - ends_.begin())];
+}
+
+const std::string& Inventory::name(NodeId node) const {
+  const Pool& pool = pool_of(node);
+  return pool.config.nodes[node - pool.nodes.front()];
+}
+
+NodeNames Inventory::names(const NodeSet& nodes) const {
+  NodeNames names;
+  names.reserve(static_cast<std::size_t>(nodes.size()));
+  for (const NodeId node : nodes.ids()) {
+    names.push_back(name(node));
+  }
+  return names;
+}
+
+std::string Inventory::hostlist(const NodeSet& nodes) const {
+  return compress_hostlist(names(nodes));
+}
+
+std::optional<NodeId> Inventory::find(const std::string& name) const {
+  const auto found = ids_.find(name);
+  return found == ids_.end() ? std::nullopt : std::optional{found->second};
+}
+
+NodeSet Inventory::find_all(const NodeNames& names) const {
+  std::vector<NodeId> nodes;
+  for (const std::string& name : names) {
+    if (const auto node = find(name)) {
+      nodes.push_back(*node);
+    }
+  }
+  return NodeSet::of(nodes);
+}
+
+NodeSet Inventory::find_hostlist(std::string_view hostlist) const {
+  return hostlist.empty() ? NodeSet{} : find_all(expand_hostlist(hostlist));
+}
+
+NodeSet Inventory::select(const Selector& selector) const {
+  NodeSet nodes = selector.hosts ? find_hostlist(*selector.hosts) : all();
+  if (selector.pool) {
+    const auto pool = std::ranges::find_if(
+        pools_, [&](const Pool& known) { return known.config.name == *selector.pool; });
+    nodes = pool == pools_.end() ? NodeSet{} : nodes & pool->nodes;
+  }
+  for (const std::string& label : selector.labels) {
+    const auto carriers = labelled_.find(label);
+    nodes = carriers == labelled_.end() ? NodeSet{} : nodes & carriers->second;
+  }
+  return nodes;
+}
+
+}  // namespace tutti::sites

@@ -1,0 +1,85 @@
+#include "sites/placement/lane.hpp"
+
+#include <algorithm>
+#include <utility>
+
+namespace tutti::sites {
+
+Count Lane::packing() const { return terms->tasks ? terms->tasks->tasks_per_slot.value_or(1) : 1; }
+
+Count Lane::tasks_in(Count slots) const {
+  if (!terms->tasks) {
+    return slots >= pool->config.slots ? 1 : 0;
+  }
+  const Count packs = std::max<Count>(slots, 0) / terms->tasks->slots_per_task;
+  const Count most = std::min(terms->tasks->max_tasks_per_node.value_or(countless), countless);
+  return packs > most / packing() ? most : packs * packing();
+}
+
+Count Lane::slots_for(Count tasks, Count node_slots) const {
+  if (tasks == 0) {
+    return 0;
+  }
+  if (!terms->tasks || pool->config.policy == Policy::exclusive) {
+    return node_slots;
+  }
+  return ((tasks - 1) / packing() + 1) * terms->tasks->slots_per_task;
+}
+
+Count Lane::room_when_idle() const {
+  const Count tasks = tasks_in(pool->config.slots);
+  const Bytes each = terms->tasks ? terms->tasks->memory_per_task.value_or(0) : 0;
+  return each > 0 ? std::min(tasks, pool->config.memory.value_or(0) / each) : tasks;
+}
+
+Lane::Room Lane::room_among(const Uses& uses, Interval starts) const {
+  Steps slots =
+      free_slots(*pool, uses, terms->consumer, reach(starts)).least_within(length, starts.end);
+  Steps tasks = slots.map([&](Count free) { return tasks_in(free); });
+  if (const Bytes each = terms->tasks ? terms->tasks->memory_per_task.value_or(0) : 0; each > 0) {
+    tasks = tasks.lower(free_memory(*pool, uses, reach(starts))
+                            .least_within(length, starts.end)
+                            .map([&](Bytes free) { return std::max<Bytes>(free, 0) / each; }));
+  }
+  return {std::move(slots), std::move(tasks)};
+}
+
+std::vector<Segment> Lane::mixed_segments(const Occupancy& occupancy, const NodeSet& among,
+                                          Interval starts, bool with_borrowers) const {
+  const bool shares = terms->tasks && occupancy.any_partial();
+  if (!shares && !(with_borrowers && occupancy.any_borrowed())) {
+    return {};
+  }
+  Uses uses = occupancy.uses(reach(starts));
+  if (!with_borrowers) {
+    uses = without_borrowers(std::move(uses));
+  }
+  std::vector<NodeRun> mixed;
+  for (const Use* use : uses) {
+    if (use->borrowed() || (shares && use->partial)) {
+      mixed.insert(mixed.end(), use->nodes->runs().begin(), use->nodes->runs().end());
+    }
+  }
+  return segments_of(uses, NodeSet::of_runs(std::move(mixed)) & among);
+}
+
+Steps Lane::room_on(const Occupancy& occupancy, const NodeSet& among, Interval starts) const {
+  const std::vector<Segment> mixed = mixed_segments(occupancy, among, starts, terms->preemptible);
+  Steps::Sum room(starts);
+  room.add(occupancy.calendar().count_free(among - nodes_of(mixed), length, starts),
+           room_when_idle());
+  for (const Segment& segment : mixed) {
+    room.add(room_among(segment.uses, starts).tasks, segment.run.size());
+  }
+  return room.finish();
+}
+
+NodeSet nodes_of(const std::vector<Segment>& segments) {
+  NodeSet nodes;
+  for (const Segment& segment : segments) {
+    nodes.append(segment.run);
+  }
+  return nodes;
+}
+
+}  // namespace tutti::sites

@@ -1,0 +1,90 @@
+#pragma once
+
+#include <array>
+#include <boost/container/small_vector.hpp>
+#include <list>
+#include <unordered_map>
+#include <vector>
+
+#include "sites/calendar/calendar.hpp"
+#include "sites/placement/allocator.hpp"
+#include "sites/placement/use.hpp"
+
+namespace tutti::sites {
+
+struct NodeStates {
+  NodeSet drained;
+  NodeSet down;
+  NodeSet powered_off;
+  std::vector<Unready> unready;
+};
+
+/// Every use of a site's nodes. A calendar follows them, in which a node is taken while it has any
+/// use but a borrower's. That answers for whole nodes; only where nodes are shared or lent must a
+/// question look at the uses themselves.
+class Occupancy {
+ public:
+  explicit Occupancy(const SiteConfig& config);
+  Occupancy(const Occupancy&) = delete;
+  Occupancy& operator=(const Occupancy&) = delete;
+
+  const Inventory& inventory() const { return inventory_; }
+  const SiteLimits& limits() const { return limits_; }
+  Duration horizon() const { return horizon_; }
+  const Calendar& calendar() const { return calendar_; }
+  NodeStates& states() { return states_; }
+  const NodeStates& states() const { return states_; }
+
+  void set(const ReservationId& reservation, ClaimPtr current, ClaimPtr next);
+  void set_blocks(const std::vector<Closure>& blocks);
+  void set_foreign(const std::vector<Closure>& foreign);
+  void forget_before(Instant instant);
+
+  /// Valid until anything is set or forgotten.
+  Uses uses(Interval interval) const;
+  bool any_borrowed() const { return borrowed_ > 0; }
+  bool any_partial() const { return partial_ > 0; }
+  /// If false, no two uses have the same node at the same time.
+  bool may_overlap() const { return overlapping_ > 0 || borrowed_ > 0; }
+
+ private:
+  struct Entry {
+    Use use;
+    /// Whether it found some of its nodes taken. Of two uses that overlap, one did.
+    bool overlapping = false;
+  };
+  using Item = IntervalTree<Entry>::Item;
+  struct Record {
+    std::array<ClaimPtr, 2> claims;
+    boost::container::small_vector<Item*, 1> items;
+  };
+  struct Closed {
+    Closure closure;
+    Item* item = nullptr;
+  };
+
+  Use use_of(const ReservationId& reservation, const Claim& claim, const Holding& holding) const;
+  void replace(std::list<Closed>& closed, const std::vector<Closure>& closures, Use::Kind kind);
+  Item* add(const Use& use);
+  void remove(const Item& item);
+  bool in_calendar(const Use& use) const;
+  void tally(const Entry& entry, Count change);
+
+  Inventory inventory_;
+  SiteLimits limits_;
+  Duration horizon_;
+  NodeStates states_;
+  Calendar calendar_;
+  IntervalTree<Entry> entries_;
+  std::unordered_map<ReservationId, Record> records_;
+  std::list<Closed> blocks_;
+  std::list<Closed> foreign_;
+  /// Those of the site file.
+  std::list<Closed> standing_blocks_;
+  Instant forgotten_ = dawn;
+  Count borrowed_ = 0;
+  Count partial_ = 0;
+  Count overlapping_ = 0;
+};
+
+}  // namespace tutti::sites

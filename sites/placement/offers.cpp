@@ -1,0 +1,304 @@
+#include "sites/placement/offers.hpp"
+
+#include <algorithm>
+#include <functional>
+#include <iterator>
+#include <numeric>
+#include <utility>
+
+#include "protocol/limits.hpp"
+#include "sites/placement/placing.hpp"
+
+namespace tutti::sites {
+namespace {
+
+Count sum_of(const std::vector<Count>& counts) { return std::reduce(counts.begin(), counts.end()); }
+
+/// The starts are looked at in pages that grow, so that a near answer is cheap.
+class Pages {
+ public:
+  Pages(const Scope& scope, Instant end)
+      : scope_(scope), end_(end), span_(std::max<Duration>(scope.need().duration, shortest)) {}
+
+  /// The same nodes are usable throughout it.
+  Interval from(Instant start) {
+    const Instant end = std::min({start + span_, scope_.usable_until(start), end_});
+    span_ += end - start;
+    return {start, end};
+  }
+
+ private:
+  static constexpr std::chrono::minutes shortest{1};
+
+  const Scope& scope_;
+  Instant end_;
+  Duration span_;
+};
+
+/// The most that each selector and all together could get at each start of a page. It is exact
+/// unless the scope needs picking.
+class Ceiling {
+ public:
+  Ceiling(const Scope& scope, Interval page)
+      : counts_(scope.selectors(), Steps(page.start, 0)),
+        total_(page.start, countless * 1'000'000) {
+    const Interval reach{page.start, page.end - Duration{1} + scope.need().duration};
+    const bool whole_nodes = !scope.need().terms.tasks;
+    const Uses uses = scope.quotas().empty() ? Uses{} : scope.occupancy().uses(reach);
+    const auto left_of = [&](const Quota& quota) {
+      return quota.left(scope.occupancy(), uses, reach)
+          .least_within(scope.need().duration, page.end)
+          .map([](Count left) { return std::max<Count>(left, 0); });
+    };
+    for (const Lane& lane : scope.lanes()) {
+      Steps room = lane.room_on(scope.occupancy(), scope.usable(lane, page.start), page);
+      for (const Quota& quota : scope.quotas()) {
+        if (quota.pool == lane.pool && quota.in_slots()) {
+          room = room.lower(left_of(quota).map([&](Count slots) {
+            return whole_nodes ? slots / lane.pool->config.slots : most_tasks_in(lane, slots);
+          }));
+        } else if (quota.pool == lane.pool && whole_nodes) {
+          room = room.lower(left_of(quota));
+        }
+      }
+      counts_[lane.selector] = counts_[lane.selector].combine(room, std::plus{});
+    }
+    for (const Quota& quota : scope.quotas()) {
+      if (quota.pool == nullptr && whole_nodes) {
+        total_ = total_.lower(left_of(quota));
+      }
+    }
+  }
+
+  void add_changes(std::vector<Instant>& starts) const {
+    for (const Steps& steps : counts_) {
+      std::ranges::transform(steps.steps(), std::back_inserter(starts), &Steps::Step::time);
+    }
+    std::ranges::transform(total_.steps(), std::back_inserter(starts), &Steps::Step::time);
+  }
+
+  wire::OfferStep at(Instant start, const std::vector<Count>& enough) const {
+    wire::OfferStep step{start, total_.at(start), enough};
+    for (std::size_t selector = 0; selector < counts_.size(); ++selector) {
+      step.counts[selector] = std::min({enough[selector], counts_[selector].at(start), step.total});
+    }
+    step.total = std::min(step.total, sum_of(step.counts));
+    return step;
+  }
+
+ private:
+  static Count most_tasks_in(const Lane& lane, Count slots) {
+    const Count packs = slots / lane.slots_for(1, lane.pool->config.slots);
+    const Count each = std::min(lane.packing(), lane.room_when_idle());
+    return std::min(packs, countless * 1'000'000 / each) * each;
+  }
+
+  std::vector<Steps> counts_;
+  Steps total_;
+};
+
+/// The starts of a page at which the answer may differ from that a second earlier, in order.
+std::vector<Instant> turning_points(const Scope& scope, const Ceiling& ceiling, Interval page) {
+  std::vector<Instant> starts;
+  ceiling.add_changes(starts);
+  const Duration duration = scope.need().duration;
+  for (const Lane& lane : scope.lanes()) {
+    for (const Use* use :
+         scope.needs_picking() ? scope.occupancy().uses(lane.reach(page)) : Uses{}) {
+      const Instant end = use->claim != nullptr ? use->claim->interval.end : use->interval.end;
+      for (const Instant start : {use->interval.start - lane.length + Duration{1},
+                                  use->interval.start - duration + Duration{1}, use->interval.start,
+                                  end - duration + Duration{1}, end, use->interval.end}) {
+        if (page.contains(start)) {
+          starts.push_back(start);
+        }
+      }
+    }
+  }
+  std::ranges::sort(starts);
+  starts.erase(std::unique(starts.begin(), starts.end()), starts.end());
+  return starts;
+}
+
+Picker pack_selector(const Survey& survey, std::size_t selector, Count count) {
+  std::vector<Count> counts(survey.scope().selectors());
+  counts[selector] = count;
+  return pack_tightly(survey, counts);
+}
+
+/// The tightest of the site's limits on nodes, and what is left of it.
+std::pair<const Quota*, Count> tightest_limit(const Survey& survey) {
+  std::pair<const Quota*, Count> tightest{nullptr, survey.scope().occupancy().inventory().size()};
+  for (std::size_t index = 0; index < survey.quotas_left().size(); ++index) {
+    const Quota& quota = survey.scope().quotas()[index];
+    const Count left = std::max<Count>(survey.quotas_left()[index].least(), 0);
+    if (quota.pool == nullptr && left < tightest.second) {
+      tightest = {&quota, left};
+    }
+  }
+  return tightest;
+}
+
+/// Lowers a step to what picking really gives.
+void lower_by_picking(const Scope& scope, wire::OfferStep& step) {
+  const Survey survey(scope, step.start, step.counts);
+  Count nodes = 0;
+  Count served = 0;
+  Count least_room = countless;
+  for (std::size_t selector = 0; selector < step.counts.size(); ++selector) {
+    const Picker picker = pack_selector(survey, selector, step.counts[selector]);
+    step.counts[selector] = picker.picked()[selector];
+    served += step.counts[selector] > 0 ? 1 : 0;
+    for (const Holding& holding :
+         step.counts.size() > 1 ? picker.holdings() : std::vector<Holding>{}) {
+      nodes += holding.nodes.size();
+      least_room = std::min(least_room, holding.each());
+    }
+  }
+  step.total = sum_of(step.counts);
+  // Selectors that compete for a limit: promise only what fits however it is divided among them.
+  if (const Count left = tightest_limit(survey).second; served > 1 && nodes > left) {
+    step.total =
+        std::clamp(left * least_room - (served - 1) * (least_room - 1), Count{0}, step.total);
+  }
+}
+
+/// No earlier start has enough nodes that are wholly free. Tasks may need none such.
+std::optional<Instant> skip_backlog(const Scope& scope, const std::vector<Count>& counts,
+                                    Interval starts) {
+  const Occupancy& occupancy = scope.occupancy();
+  if (scope.need().terms.tasks && occupancy.any_partial()) {
+    return starts.start;
+  }
+  for (std::size_t selector = 0; selector < counts.size(); ++selector) {
+    if (counts[selector] <= 0) {
+      continue;
+    }
+    NodeSet nodes;
+    Duration length = Duration::max();
+    Count room = 1;
+    for (const Lane& lane : scope.lanes()) {
+      if (lane.selector == selector) {
+        nodes |= lane.nodes;
+        length = std::min(length, lane.length);
+        room = std::max(room, lane.room_when_idle());
+      }
+    }
+    nodes -= occupancy.states().down;
+    if (!scope.need().own) {
+      nodes -= occupancy.states().drained;
+    }
+    const auto start =
+        occupancy.calendar().first_start(nodes, (counts[selector] - 1) / room + 1, length, starts);
+    if (!start) {
+      return std::nullopt;
+    }
+    starts.start = *start;
+  }
+  return starts.start;
+}
+
+/// Whether `skip_backlog` has looked at all that matters at this start.
+bool calendar_decides(const Scope& scope, Instant start) {
+  const Need& need = scope.need();
+  const auto like_first = [&](const Lane& lane) { return lane.length == scope.lanes()[0].length; };
+  return !need.terms.tasks && !need.own && scope.selectors() == 1 && scope.quotas().empty() &&
+         !(need.terms.preemptible && scope.occupancy().any_borrowed()) &&
+         scope.usable_until(start) == dusk && std::ranges::all_of(scope.lanes(), like_first);
+}
+
+}  // namespace
+
+wire::Capacity capacity_for(const Scope& scope) {
+  wire::Capacity capacity{.counts = std::vector<Count>(scope.selectors()),
+                          .unlimited = std::vector<Count>(scope.selectors()),
+                          .latest_end = scope.need().now + scope.occupancy().horizon()};
+  Count most_room = 0;
+  for (const Lane& lane : scope.lanes()) {
+    capacity.unlimited[lane.selector] += lane.nodes.size() * lane.room_when_idle();
+    most_room = std::max(most_room, lane.room_when_idle());
+  }
+  // One "now" holds for a whole negotiation, so a running part's start may lie a little earlier.
+  const Instant start = scope.need().now - std::chrono::ceil<Duration>(limits::clock_skew);
+  if (auto refusal = scope.refusal(start)) {
+    capacity.obstacle = std::move(refusal);
+    return capacity;
+  }
+  const Survey survey(scope);
+  const Quota* obstacle = nullptr;
+  for (std::size_t selector = 0; selector < scope.selectors(); ++selector) {
+    const Picker picker = pack_selector(survey, selector, capacity.unlimited[selector]);
+    capacity.counts[selector] = picker.picked()[selector];
+    obstacle = picker.done() ? obstacle : picker.stopped_by();
+  }
+  capacity.total = sum_of(capacity.counts);
+  if (const auto [limit, nodes] = tightest_limit(survey); nodes * most_room < capacity.total) {
+    capacity.total = nodes * most_room;
+    obstacle = limit;
+  }
+  capacity.obstacle =
+      obstacle != nullptr ? Error{Reason::limit, obstacle->describe()} : scope.passed_over();
+  return capacity;
+}
+
+wire::Offer offer_for(const Scope& scope, const std::vector<Count>& enough, Instant from,
+                      Instant latest_start, std::int64_t max_steps) {
+  wire::Offer offer{.through = latest_start};
+  const auto append = [&](wire::OfferStep step) {
+    if (step.counts.size() == 1) {
+      step.counts.clear();
+    }
+    std::vector<wire::OfferStep>& steps = offer.steps;
+    if (!steps.empty() && steps.back().total == step.total && steps.back().counts == step.counts) {
+      return true;
+    }
+    if (!steps.empty() && std::ssize(steps) >= max_steps) {
+      offer.through = step.start - Duration{1};
+      return false;
+    }
+    steps.push_back(std::move(step));
+    return true;
+  };
+  const Interval starts = scope.allowed(from, latest_start);
+  Pages pages(scope, starts.end);
+  for (Interval page = pages.from(from); !page.empty(); page = pages.from(page.end)) {
+    const Ceiling ceiling(scope, page);
+    for (const Instant start : turning_points(scope, ceiling, page)) {
+      wire::OfferStep step = ceiling.at(start, enough);
+      if (step.total > 0 && scope.needs_picking()) {
+        lower_by_picking(scope, step);
+      }
+      if (!append(std::move(step))) {
+        return offer;
+      }
+    }
+  }
+  if (starts.empty() || starts.end <= latest_start) {
+    append({std::max(from, starts.end), 0, std::vector<Count>(scope.selectors())});
+  }
+  return offer;
+}
+
+std::optional<Instant> earliest_for(const Scope& scope, const std::vector<Count>& counts,
+                                    Instant from, Instant latest_start) {
+  Interval starts = scope.allowed(from, latest_start);
+  Pages pages(scope, starts.end);
+  while (!starts.empty()) {
+    const std::optional<Instant> first = skip_backlog(scope, counts, starts);
+    if (!first || calendar_decides(scope, *first)) {
+      return first;
+    }
+    const Interval page = pages.from(*first);
+    const Ceiling ceiling(scope, page);
+    for (const Instant start : turning_points(scope, ceiling, page)) {
+      if (ceiling.at(start, counts).total == sum_of(counts) &&
+          (!scope.needs_picking() || pack_tightly(Survey(scope, start, counts), counts).done())) {
+        return start;
+      }
+    }
+    starts.start = page.end;
+  }
+  return std::nullopt;
+}
+
+}  // namespace tutti::sites

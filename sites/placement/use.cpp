@@ -1,0 +1,88 @@
+#include "sites/placement/use.hpp"
+
+#include <algorithm>
+
+#include "sites/calendar/interval_tree.hpp"
+
+namespace tutti::sites {
+
+Uses without_borrowers(Uses uses) {
+  std::erase_if(uses, [](const Use* use) { return use->borrowed(); });
+  return uses;
+}
+
+std::vector<Segment> segments_of(const Uses& uses, const NodeSet& nodes) {
+  struct Edge {
+    NodeId node = 0;
+    bool opens = false;
+    const Use* use = nullptr;
+  };
+  std::vector<Edge> edges;
+  for (const Use* use : uses) {
+    const NodeSet common = *use->nodes & nodes;
+    for (const NodeRun run : common.runs()) {
+      edges.push_back({run.begin, true, use});
+      edges.push_back({run.end, false, use});
+    }
+  }
+  std::ranges::sort(edges, {}, &Edge::node);
+  std::vector<Segment> segments;
+  Uses open;
+  NodeId begin = 0;
+  for (const Edge& edge : edges) {
+    if (edge.node > begin && !open.empty()) {
+      segments.push_back({{begin, edge.node}, open});
+    }
+    begin = edge.node;
+    if (edge.opens) {
+      open.push_back(edge.use);
+    } else {
+      std::erase(open, edge.use);
+    }
+  }
+  return segments;
+}
+
+Steps load_of(const Uses& uses, Interval window, const std::function<Draw(const Use&)>& draw) {
+  Steps::Sum load(window);
+  for (auto use = uses.begin(); use != uses.end(); ++use) {
+    const Draw one = draw(**use);
+    load.add(one.interval, one.amount);
+    if (!(*use)->changing) {
+      continue;
+    }
+    const auto twin = std::ranges::find(uses.begin(), use, (*use)->reservation, &Use::reservation);
+    if (twin != use) {
+      const Draw other = draw(**twin);
+      load.add(overlap(one.interval, other.interval), -std::min(one.amount, other.amount));
+    }
+  }
+  return load.finish();
+}
+
+Steps free_slots(const Pool& pool, const Uses& uses, const std::string& consumer, Interval window) {
+  const Count slots = pool.config.slots;
+  Steps offered(window.start, slots);
+  for (const Use* use : uses) {
+    // Slots that a reload added are withheld for as long as the node's earlier users stay.
+    if (pool.exclusive() && use->partial && use->holding->node_slots < slots) {
+      Steps::Sum earlier(window, slots);
+      earlier.add(use->interval, use->holding->node_slots - slots);
+      offered = offered.lower(earlier.finish());
+    }
+  }
+  const Steps taken = load_of(uses, window, [&](const Use& use) {
+    const bool shares = use.partial && pool.may_share(consumer, use.claim->consumer);
+    return Draw{use.interval, shares ? use.holding->slots : slots};
+  });
+  return offered.combine(taken, std::minus{});
+}
+
+Steps free_memory(const Pool& pool, const Uses& uses, Interval window) {
+  const Steps taken = load_of(uses, window, [](const Use& use) {
+    return Draw{use.interval, use.holding != nullptr ? use.holding->memory : 0};
+  });
+  return taken.map([&](Bytes bytes) { return pool.config.memory.value_or(0) - bytes; });
+}
+
+}  // namespace tutti::sites

@@ -1,0 +1,19 @@
+# A benchmark is a program that prints its figures beside a floor or a peer from the same run. With
+# --quick it ends in an instant, which is how the tests keep it working.
+add_custom_target(benchmarks)
+
+# Makes <folder>_benchmark from every source file in the folder. The other arguments are libraries.
+function(tutti_benchmark folder)
+  set(name ${folder}_benchmark)
+  file(GLOB sources CONFIGURE_DEPENDS ${CMAKE_CURRENT_SOURCE_DIR}/${folder}/*.cpp)
+  if(NOT sources)
+    return()
+  endif()
+  add_executable(${name} ${sources})
+  target_link_libraries(${name} PRIVATE ${ARGN} tutti_fixtures)
+  add_dependencies(benchmarks ${name})
+  add_test(NAME ${name} COMMAND ${name} --quick)
+  set_tests_properties(${name} PROPERTIES LABELS benchmark TIMEOUT 600)
+endfunction()
+
+tutti_benchmark(calendar tutti_sites)

@@ -11,15 +11,14 @@ tutti_library(support Boost::json fmt::fmt spdlog::spdlog SQLite::SQLite3 OpenSS
 tutti_library(protocol Boost::json fmt::fmt)
 tutti_library(sites tutti_protocol tutti_support)
 tutti_library(brokers tutti_protocol tutti_support PostgreSQL::PostgreSQL)
-tutti_library(actors tutti_sites tutti_brokers CAF::core OpenSSL::SSL prometheus-cpp::core)
+tutti_library(actors/local tutti_sites tutti_brokers)
+tutti_library(actors tutti_local CAF::core OpenSSL::SSL prometheus-cpp::core)
 tutti_library(cli tutti_actors CLI11::CLI11)
 set_source_files_properties(cli/version.cpp PROPERTIES COMPILE_DEFINITIONS
                             "TUTTI_VERSION=\"${PROJECT_VERSION}\"")
 
-if(EXISTS ${PROJECT_SOURCE_DIR}/cli/main.cpp)
-  add_executable(tutti cli/main.cpp)
-  target_link_libraries(tutti PRIVATE tutti_cli)
-endif()
+add_executable(tutti cli/main.cpp)
+target_link_libraries(tutti PRIVATE tutti_cli)
 
 option(BUILD_TESTING "Build the tests and benchmarks" ON)
 if(BUILD_TESTING)

@@ -3,6 +3,7 @@
 #include <utility>
 
 #include "cli/admin/admin_commands.hpp"
+#include "cli/broker/broker_command.hpp"
 #include "cli/user/user_commands.hpp"
 
 namespace tutti::cli {
@@ -31,7 +32,7 @@ Command tutti_command() {
   add("Use a reservation", event_commands());
   add("Administer", {token_command(), users_command(), usage_command(), audit_command()});
 
-  add("Run a grid", {});
+  add("Run a grid", {broker_command()});
   return root;
 }
 

@@ -7,6 +7,7 @@
 
 #include "protocol/reservation.hpp"
 #include "protocol/site_description.hpp"
+#include "protocol/site_status.hpp"
 
 /// The parameters and results of the API's methods, beside `Request`, `Change`, `Reservation` and
 /// the site's status. docs/api.md says which method takes which.
@@ -136,6 +137,13 @@ struct AvailabilityParams {
   std::vector<std::string> labels;
 };
 BOOST_DESCRIBE_STRUCT(AvailabilityParams, (), (from, to, sites, pool, labels))
+
+struct Availability {
+  /// One that is offline or silent has no steps, and a line in `warnings`.
+  std::vector<SiteAvailability> sites;
+  std::vector<std::string> warnings;
+};
+BOOST_DESCRIBE_STRUCT(Availability, (), (sites, warnings))
 
 // ---- token.create, token.revoke, token.list, user.list
 

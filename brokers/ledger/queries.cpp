@@ -41,12 +41,12 @@ void require_events_after(Database& database, std::int64_t after, std::int64_t l
   }
 }
 
+}  // namespace
+
 bool concerns_viewer(const Booking& booking, const Viewer& viewer) {
   const Terms& terms = booking.terms;
   return !viewer || terms.owner == *viewer || std::ranges::count(terms.members, *viewer) > 0;
 }
-
-}  // namespace
 
 std::int64_t checked_page_size(std::optional<std::int64_t> limit) {
   if (limit && (*limit < 1 || *limit > largest_page_size)) {

@@ -15,6 +15,8 @@ namespace tutti::brokers {
 /// The user whose own and shared reservations alone are shown. Absent for an administrator.
 using Viewer = std::optional<std::string>;
 
+bool concerns_viewer(const Booking& booking, const Viewer& viewer);
+
 inline constexpr std::int64_t default_page_size = 1'000;
 inline constexpr std::int64_t largest_page_size = 10'000;
 

@@ -1,0 +1,71 @@
+#include "actors/broker/broker.hpp"
+
+#include <fmt/core.h>
+
+#include <future>
+#include <memory>
+#include <utility>
+
+#include "actors/broker/actors.hpp"
+#include "actors/broker/doors.hpp"
+#include "support/folder_lock.hpp"
+#include "support/log.hpp"
+
+namespace tutti::actors::broker {
+namespace {
+
+transport::ServerOptions server_options_of(const brokers::BrokerConfig& config) {
+  transport::ServerOptions options{.address = transport::parse_address(config.listen)};
+  if (config.tls) {
+    options.certificate = {config.tls->certificate, config.tls->key};
+  } else if (!options.address.is_loopback() && !config.allow_plaintext) {
+    throw_invalid("listen",
+                  fmt::format("On {} tokens would cross the network in the clear. Add [tls] to the "
+                              "broker's file, or give --allow-plaintext if a proxy or the network "
+                              "itself protects them.",
+                              options.address.text()));
+  }
+  return options;
+}
+
+void reload_certificate_of(transport::Server& server) {
+  try {
+    server.reload_certificate();
+    support::log::info(fmt::runtime(server.url().tls ? "The certificate has been read again."
+                                                     : "There is no certificate to read again."));
+  } catch (const Failure& failure) {
+    support::log::error("The old certificate stays. {}", failure.what());
+  }
+}
+
+}  // namespace
+
+int run_broker(BrokerOptions options) {
+  brokers::BrokerConfig& config = options.config;
+  const transport::ServerOptions server_options = server_options_of(config);
+  config.public_metrics = config.public_metrics.value_or(server_options.address.is_loopback());
+  if (config.public_url) {
+    config.public_url = transport::parse_url(*config.public_url).text();
+  }
+  const support::FolderLock lock(options.state_folder);
+  NetworkedRuntime process(static_cast<std::size_t>(config.threads));
+
+  // The port comes before the ledger, so that a broker which cannot listen never takes the lead.
+  std::promise<BrokerActor> spawned;
+  transport::Server server(
+      process.loop, server_options,
+      [broker = spawned.get_future().share(), origins = config.allowed_origins](
+          const auto& exchange) { route(exchange, broker.get(), origins); });
+  const auto on_started = [url = server.url(), announce = options.on_listening] { announce(url); };
+  spawned.set_value(
+      spawn_broker(process.runtime, {.config = std::move(config),
+                                     .admin_token_file = options.state_folder / "admin.token",
+                                     .new_admin_token = options.new_admin_token,
+                                     .on_started = on_started}));
+
+  const int exit_status = process.runtime.run([&server] { reload_certificate_of(server); });
+  support::log::info("The broker stops. Its reservations stay booked.");
+  return exit_status;
+}
+
+}  // namespace tutti::actors::broker

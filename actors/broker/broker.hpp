@@ -1,0 +1,24 @@
+#pragma once
+
+#include <filesystem>
+#include <functional>
+
+#include "actors/transport/url.hpp"
+#include "brokers/config/broker_file.hpp"
+
+namespace tutti::actors::broker {
+
+struct BrokerOptions {
+  std::filesystem::path state_folder;
+  /// With the ledger's location filled in.
+  brokers::BrokerConfig config;
+  bool new_admin_token = false;
+  /// Called once the broker serves, or stands by.
+  std::function<void(const transport::Url&)> on_listening;
+};
+
+/// Runs a broker until SIGTERM or SIGINT, and gives the exit status. Throws `Failure` if it cannot
+/// start.
+int run_broker(BrokerOptions options);
+
+}  // namespace tutti::actors::broker

@@ -1,0 +1,97 @@
+#include "actors/broker/clients.hpp"
+
+#include <algorithm>
+#include <iterator>
+#include <utility>
+
+#include "brokers/access/rights.hpp"
+
+namespace tutti::actors::broker {
+namespace {
+
+/// More at once might overflow the queue of a client that does read.
+constexpr std::size_t largest_burst_of_events = 500;
+
+}  // namespace
+
+Clients::Client& Clients::open(transport::ConnectionPtr connection) {
+  const SessionId id{++last_id_};
+  Client& client = clients_[id];
+  client.peer = connection->peer();
+  client.session = spawn_session(around_, id, std::move(connection));
+  return client;
+}
+
+Clients::Client* Clients::find(SessionId id) {
+  const auto client = clients_.find(id);
+  return client == clients_.end() ? nullptr : &client->second;
+}
+
+void Clients::admit(Client& client, const api::TokenInfo& token) {
+  client.token_id = token.id;
+  client.viewer = brokers::viewer_of(token);
+  send(client.session, Admitted{});
+}
+
+void Clients::subscribe(Client& client, std::int64_t call,
+                        std::optional<std::int64_t> after) const {
+  client.subscribed = true;
+  send(client.session, Follow{call, client.viewer, after, newest_event_});
+}
+
+void Clients::publish(const std::vector<brokers::EventRecord>& events) {
+  if (events.empty()) {
+    return;
+  }
+  const std::int64_t after = std::exchange(newest_event_, events.back().seq);
+  for (const auto& entry : clients_) {
+    const Client& client = entry.second;
+    if (!client.subscribed) {
+      continue;
+    }
+    std::vector<brokers::EventRecord> theirs;
+    std::ranges::copy_if(events, std::back_inserter(theirs), [&](const auto& event) {
+      return brokers::concerns_viewer(*event.booking, client.viewer);
+    });
+    if (theirs.size() > largest_burst_of_events) {
+      send(client.session, Publish{after, newest_event_, std::nullopt});
+    } else if (!theirs.empty()) {
+      send(client.session, Publish{after, newest_event_, std::move(theirs)});
+    }
+  }
+}
+
+void Clients::skip_to(std::int64_t newest) {
+  const std::int64_t after = std::exchange(newest_event_, newest);
+  for (const auto& [id, client] : clients_) {
+    if (client.subscribed && after != newest) {
+      send(client.session, Publish{after, newest, std::nullopt});
+    }
+  }
+}
+
+void Clients::interrupt(const Error& error) const {
+  for (const auto& [id, client] : clients_) {
+    send(client.session, Interrupt{client.last_call, error});
+  }
+}
+
+void Clients::expel_all(const transport::Closed& how) {
+  for (const auto& [id, client] : std::exchange(clients_, {})) {
+    send(client.session, Expel{how});
+  }
+}
+
+void Clients::expel_lapsed(const brokers::Directory& directory, Instant now) {
+  std::erase_if(clients_, [&](const auto& entry) {
+    const Client& client = entry.second;
+    const bool lapsed = !client.token_id.empty() && directory.find(client.token_id, now) == nullptr;
+    if (lapsed) {
+      send(client.session,
+           Expel{{transport::CloseCode::policy, "The token was revoked, or has expired."}});
+    }
+    return lapsed;
+  });
+}
+
+}  // namespace tutti::actors::broker

@@ -1,0 +1,56 @@
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "actors/broker/actors.hpp"
+#include "brokers/access/directory.hpp"
+
+namespace tutti::actors::broker {
+
+/// The broker's record of its sessions: whose token each has shown, and which want events.
+class Clients {
+ public:
+  struct Client {
+    SessionActor session;
+    std::string peer;
+    /// Empty until it has logged in.
+    std::string token_id;
+    std::int64_t last_call = 0;
+    bool subscribed = false;
+    brokers::Viewer viewer;
+  };
+
+  explicit Clients(Surroundings around) : around_(std::move(around)) {}
+
+  Client& open(transport::ConnectionPtr connection);
+  void forget(SessionId id) { clients_.erase(id); }
+  /// Null once it has been expelled.
+  Client* find(SessionId id);
+  std::size_t size() const { return clients_.size(); }
+
+  static void admit(Client& client, const api::TokenInfo& token);
+  void subscribe(Client& client, std::int64_t call, std::optional<std::int64_t> after) const;
+
+  /// These are on disk, and follow those published before.
+  void publish(const std::vector<brokers::EventRecord>& events);
+  /// The ledger has events up to `newest`, some of which may never have been published.
+  void skip_to(std::int64_t newest);
+
+  /// Answers every call that the broker has seen.
+  void interrupt(const Error& error) const;
+  void expel_all(const transport::Closed& how);
+  /// Those whose tokens are revoked or have expired.
+  void expel_lapsed(const brokers::Directory& directory, Instant now);
+
+ private:
+  Surroundings around_;
+  std::int64_t last_id_ = 0;
+  std::map<SessionId, Client> clients_;
+  std::int64_t newest_event_ = 0;
+};
+
+}  // namespace tutti::actors::broker

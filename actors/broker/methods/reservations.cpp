@@ -1,0 +1,102 @@
+#include <fmt/core.h>
+
+#include <utility>
+
+#include "actors/broker/methods/method.hpp"
+#include "brokers/commit/intent.hpp"
+
+namespace tutti::actors::broker {
+namespace {
+
+constexpr Duration default_usage_period = std::chrono::days{30};
+constexpr std::size_t longest_cancel_reason = 1024;
+
+void decide_on(const Context& context, brokers::Command command, const Reply<Reservation>& reply) {
+  context.office.leader().command(brokers::caller_of(context.token), std::move(command),
+                                  [reply](Leader::Verdict verdict) {
+                                    if (auto* error = std::get_if<Error>(&verdict)) {
+                                      reply.refuse(std::move(*error));
+                                    } else {
+                                      reply(std::get<Reservation>(verdict));
+                                    }
+                                  });
+}
+
+void create_reservation(const Context& context, Request request, const Reply<Reservation>& reply) {
+  decide_on(context, std::move(request), reply);
+}
+
+void change_reservation(const Context& context, Change change, const Reply<Reservation>& reply) {
+  decide_on(context, std::move(change), reply);
+}
+
+void cancel_reservation(const Context& context, api::CancelParams params,
+                        const Reply<Reservation>& reply) {
+  if (params.reason.size() > longest_cancel_reason) {
+    throw_invalid("reason", fmt::format("'reason' may have {} bytes.", longest_cancel_reason));
+  }
+  decide_on(context, brokers::Cancel{std::move(params.id), std::move(params.reason)}, reply);
+}
+
+void get_reservation(const Context& context, const api::GetParams& params,
+                     const Reply<Reservation>& reply) {
+  reply.from_ledger(context,
+                    [id = params.id, caller = brokers::caller_of(context.token)](auto& database) {
+                      const brokers::BookingPtr booking = brokers::get_booking(database, id);
+                      brokers::require_visible(id, booking, caller);
+                      return brokers::to_reservation(*booking);
+                    });
+}
+
+void page_reservations(const Context& context, const api::ListParams& params,
+                       const Reply<api::ReservationPage>& reply) {
+  const bool is_large = brokers::checked_page_size(params.limit) > brokers::default_page_size;
+  reply.from_ledger(
+      context,
+      [params, viewer = brokers::viewer_of(context.token)](auto& database) {
+        return brokers::list_reservations(database, viewer, params);
+      },
+      is_large ? LedgerService::Lane::report : LedgerService::Lane::quick);
+}
+
+void get_usage(const Context& context, const api::UsageParams& params,
+               const Reply<api::Usage>& reply) {
+  const Instant to = params.to.value_or(context.now);
+  const Interval period{params.from.value_or(to - default_usage_period), to};
+  if (period.empty()) {
+    throw_invalid("from", "'from' must lie before 'to', which is now unless you give it.");
+  }
+  const brokers::Viewer viewer = brokers::viewer_of(context.token);
+  if (viewer && params.owner && params.owner != viewer) {
+    throw Failure(Reason::forbidden, "Only an administrator may see another user's usage.");
+  }
+  reply.from_ledger(
+      context,
+      [period, owner = viewer ? viewer : params.owner, now = context.now](auto& database) {
+        return api::Usage{period.start, period.end,
+                          brokers::usage_in(database, period, owner, now)};
+      },
+      LedgerService::Lane::report);
+}
+
+}  // namespace
+
+std::vector<Method> reservation_methods() {
+  using enum brokers::Audience;
+  return {
+      define({"reservation.create",
+              users,
+              "Books nodes at all sites together, or none.",
+              {"duration"}},
+             create_reservation),
+      define({"reservation.get", users, "Shows one reservation.", {"id"}}, get_reservation),
+      define({"reservation.list", users, "Lists reservations, a page at a time."},
+             page_reservations),
+      define({"reservation.change", users, "Changes a reservation at all sites, or none.", {"id"}},
+             change_reservation),
+      define({"reservation.cancel", users, "Cancels a reservation. It may be repeated.", {"id"}},
+             cancel_reservation),
+      define({"usage.get", users, "Sums node-seconds by owner, consumer and site."}, get_usage)};
+}
+
+}  // namespace tutti::actors::broker

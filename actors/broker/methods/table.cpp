@@ -1,0 +1,48 @@
+#include "actors/broker/methods/table.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <iterator>
+
+#include "protocol/text.hpp"
+
+namespace tutti::actors::broker {
+
+const std::vector<Method>& all_methods() {
+  static const std::vector<Method> methods = [] {
+    std::vector<Method> all;
+    for (const auto group :
+         {connection_methods, reservation_methods, site_methods, people_methods}) {
+      std::ranges::move(group(), std::back_inserter(all));
+    }
+    return all;
+  }();
+  return methods;
+}
+
+const Method* find_method(std::string_view name) {
+  const auto method = std::ranges::find(all_methods(), name, &Method::name);
+  return method == all_methods().end() ? nullptr : &*method;
+}
+
+Error unknown_method(std::string_view name) {
+  std::vector<std::string> known;
+  for (const Method& method : all_methods()) {
+    known.emplace_back(method.name);
+  }
+  return {.reason = Reason::invalid,
+          .message = fmt::format("There is no method {}.{}", quote(name), suggestion(name, known)),
+          .field = "method"};
+}
+
+void require_parameters(const Method& method, const json::value& params) {
+  for (const std::string& name : method.required) {
+    const json::value* given = params.as_object().if_contains(name);
+    if (given == nullptr || given->is_null()) {
+      throw_invalid(name, fmt::format("{} needs '{}'.", method.name, name));
+    }
+  }
+}
+
+}  // namespace tutti::actors::broker

@@ -1,0 +1,37 @@
+#pragma once
+
+#include <functional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "actors/broker/responder.hpp"
+#include "brokers/access/rights.hpp"
+#include "brokers/api/openrpc.hpp"
+
+namespace tutti::actors::broker {
+
+struct Context;
+
+/// One method of the API. `define`, in method.hpp, makes it from a typed function.
+struct Method : brokers::MethodDescription {
+  /// In the broker's turn. It answers now or later, or throws `Failure`.
+  std::function<void(const Context&, const json::value& params, const Responder&)> run;
+};
+
+/// To add methods, write one more of these and list it in table.cpp.
+std::vector<Method> connection_methods();
+std::vector<Method> reservation_methods();
+std::vector<Method> site_methods();
+std::vector<Method> people_methods();
+
+const std::vector<Method>& all_methods();
+
+/// Null if there is none.
+const Method* find_method(std::string_view name);
+Error unknown_method(std::string_view name);
+
+/// Throws `Failure` (invalid) if one that is required is missing.
+void require_parameters(const Method& method, const json::value& params);
+
+}  // namespace tutti::actors::broker

@@ -1,0 +1,66 @@
+#include <optional>
+#include <utility>
+
+#include "actors/broker/actors.hpp"
+#include "actors/runtime/timer.hpp"
+#include "brokers/negotiation/negotiation.hpp"
+#include "support/overloaded.hpp"
+
+namespace tutti::actors::broker {
+namespace {
+
+class NegotiationState {
+ public:
+  NegotiationState(NegotiationActor::pointer self, Surroundings around)
+      : self_(self),
+        around_(std::move(around)),
+        deadline_(mailbox_of(self), [this] { report(search().on_time(read_clocks())); }) {}
+
+  NegotiationActor::behavior_type make_behavior() {
+    return {[this](Negotiate& message) { take(message.step); }};
+  }
+
+ private:
+  void take(brokers::NegotiationInput& step) {
+    const Now now = read_clocks();
+    std::visit(
+        Overloaded{
+            [&](brokers::Search& wanted) {
+              transaction_ = step.transaction;
+              report(negotiation_.emplace(std::move(wanted)).start(now));
+            },
+            [&](const brokers::SiteAnswer& answer) { report(search().on_answer(answer, now)); },
+            [&](const brokers::SiteLost& lost) { report(search().on_site_lost(lost, now)); },
+            [&](brokers::EndNegotiation) {
+              around_.metrics->count_negotiation(rounds_);
+              self_->quit();
+            }},
+        step.input);
+  }
+
+  void report(brokers::Progress progress) {
+    deadline_.set(search().next_deadline());
+    if (!progress.messages.empty() || progress.outcome) {
+      rounds_ += progress.outcome ? 0 : 1;
+      send(around_.broker, Progressed{transaction_, std::move(progress)});
+    }
+  }
+
+  brokers::Negotiation& search() { return negotiation_.value(); }
+
+  NegotiationActor::pointer self_;
+  Surroundings around_;
+  Timer deadline_;
+  TransactionId transaction_;
+  /// That of the latest attempt.
+  std::optional<brokers::Negotiation> negotiation_;
+  int rounds_ = 0;
+};
+
+}  // namespace
+
+NegotiationActor spawn_negotiation(const Surroundings& around) {
+  return around.runtime.spawn<NegotiationActor, NegotiationState>({.name = "negotiation"}, around);
+}
+
+}  // namespace tutti::actors::broker

@@ -1,0 +1,102 @@
+#include "actors/broker/notifier.hpp"
+
+#include <algorithm>
+#include <utility>
+
+#include "brokers/ledger/rows.hpp"
+#include "protocol/json_codec.hpp"
+#include "support/log.hpp"
+
+namespace tutti::actors::broker {
+namespace {
+
+constexpr std::int64_t events_in_notify_page = 50;
+constexpr std::size_t kept_notify_output = 4096;
+constexpr Millis shortest_notify_pause{500};
+constexpr Millis longest_notify_pause = std::chrono::minutes{5};
+
+brokers::EventPage next_to_notify(brokers::Database& database, std::int64_t notified) {
+  const std::int64_t pruned = brokers::read_mark(database, brokers::pruned_events_mark).value_or(0);
+  if (pruned > notified) {
+    support::log::error("Events {} to {} were pruned before the notify command had them.",
+                        notified + 1, pruned);
+  }
+  return brokers::events_after(database, std::nullopt, std::max(notified, pruned),
+                               events_in_notify_page);
+}
+
+}  // namespace
+
+Notifier::Notifier(brokers::NotifyConfig config, Mailbox mailbox, LedgerService ledger,
+                   std::int64_t notified, std::function<void(std::int64_t)> remember)
+    : config_(std::move(config)),
+      mailbox_(std::move(mailbox)),
+      ledger_(std::move(ledger)),
+      remember_(std::move(remember)),
+      children_(mailbox_),
+      notified_(notified),
+      newest_(notified) {}
+
+void Notifier::on_newest(std::int64_t seq) {
+  newest_ = std::max(newest_, seq);
+  if (!busy_) {
+    proceed();
+  }
+}
+
+void Notifier::proceed() {
+  busy_ = notified_ < newest_;
+  if (!page_.empty()) {
+    children_.run({.argv = config_.command,
+                   .input = json::serialize(to_json(brokers::to_event(page_.front()))) + "\n",
+                   .output_limit = kept_notify_output,
+                   .time_limit = config_.timeout},
+                  [this](const support::Outcome& outcome) { on_outcome(outcome); });
+  } else if (busy_) {
+    ledger_.read([after = notified_](auto& database) { return next_to_notify(database, after); },
+                 mailbox_, [this](Result<brokers::EventPage> page) { on_page(std::move(page)); },
+                 LedgerService::Lane::report);
+  }
+}
+
+void Notifier::on_page(Result<brokers::EventPage> result) {
+  if (const auto* error = std::get_if<Error>(&result)) {
+    support::log::warning("The events for the notify command cannot be read. {}", error->message);
+    pause();
+    return;
+  }
+  const auto& page = std::get<brokers::EventPage>(result);
+  page_.assign(page.events.begin(), page.events.end());
+  newest_ = std::max(newest_, page.through);
+  if (page_.empty()) {
+    notified_ = page.through;
+  }
+  proceed();
+}
+
+void Notifier::on_outcome(const support::Outcome& outcome) {
+  const brokers::EventRecord& event = page_.front();
+  if (!outcome.ok()) {
+    const bool gives_up = read_clocks().instant() - event.time >= config_.give_up_after;
+    support::log::about(event.booking->id.text,
+                        gives_up ? support::log::Level::error : support::log::Level::warning,
+                        "Event {} {}: the notify command {}", event.seq,
+                        gives_up ? "is passed over" : "will be tried again", outcome.describe());
+    if (!gives_up) {
+      pause();
+      return;
+    }
+  }
+  notified_ = event.seq;
+  remember_(notified_);
+  page_.pop_front();
+  pause_ = Millis{0};
+  proceed();
+}
+
+void Notifier::pause() {
+  pause_ = std::clamp(2 * pause_, shortest_notify_pause, longest_notify_pause);
+  mailbox_.post_after(pause_, [this] { proceed(); });
+}
+
+}  // namespace tutti::actors::broker

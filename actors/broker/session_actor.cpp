@@ -1,0 +1,157 @@
+#include <fmt/core.h>
+
+#include <chrono>
+#include <map>
+#include <optional>
+#include <utility>
+
+#include "actors/broker/actors.hpp"
+#include "actors/broker/event_feed.hpp"
+#include "actors/broker/methods/table.hpp"
+#include "actors/runtime/timer.hpp"
+#include "protocol/rpc.hpp"
+#include "protocol/time_text.hpp"
+#include "support/log.hpp"
+
+namespace tutti::actors::broker {
+namespace {
+
+class SessionState {
+ public:
+  SessionState(SessionActor::pointer self, Surroundings around, SessionId id,
+               transport::ConnectionPtr connection)
+      : self_(self),
+        around_(std::move(around)),
+        id_(id),
+        connection_(std::move(connection)),
+        turnstile_(std::make_shared<Turnstile>(connection_, limits::calls_in_flight)),
+        login_due_(mailbox_of(self), [this] { end_for_want_of_token(); }) {}
+
+  SessionState(const SessionState&) = delete;
+  SessionState& operator=(const SessionState&) = delete;
+
+  ~SessionState() {
+    connection_->close(parting_.code, parting_.reason);
+    send(around_.broker, SessionEnded{id_});
+  }
+
+  SessionActor::behavior_type make_behavior() {
+    login_due_.set_after(limits::authentication);
+    feed(caf::actor_cast<SessionActor>(self_), *connection_, turnstile_);
+    return {[this](const Frame& frame) { on_frame(frame.text); },
+            [this](const Disconnected& gone) { on_disconnected(gone.how); },
+            [this](const Answered& answered) { answer(answered.call, answered.answer); },
+            [this](Admitted) { login_due_.cancel(); },
+            [this](const Follow& follow) { on_follow(follow); },
+            [this](const Publish& news) { events_.value().on_publish(news); },
+            [this](const Interrupt& interrupt) { on_interrupt(interrupt); },
+            [this](Expel& expel) { end(std::move(expel.how)); }};
+  }
+
+ private:
+  struct OpenCall {
+    std::optional<json::value> id;
+    /// Null if there is no such method.
+    const Method* method = nullptr;
+    std::chrono::steady_clock::time_point began = std::chrono::steady_clock::now();
+  };
+
+  void on_frame(const std::string& text) {
+    auto decoded = rpc::decode_call(text);
+    if (auto* malformed = std::get_if<rpc::Malformed>(&decoded)) {
+      connection_->send(std::move(malformed->response));
+      turnstile_->leave();
+      return;
+    }
+    auto& call = std::get<rpc::Call>(decoded);
+    const std::int64_t number = ++last_call_;
+    const Method* method = find_method(call.method);
+    open_.emplace(number, OpenCall{.id = std::move(call.id), .method = method});
+    if (method == nullptr) {
+      answer(number, unknown_method(call.method));
+      return;
+    }
+    Responder responder{
+        .answer = [self = caf::actor_cast<SessionActor>(self_),
+                   number](Answer given) { send(self, Answered{number, std::move(given)}); },
+        .caller = presence_};
+    send(around_.broker, Invoke{.session = id_,
+                                .call = number,
+                                .method = method,
+                                .params = std::move(call.params),
+                                .responder = std::move(responder)});
+  }
+
+  void answer(std::int64_t number, const Answer& given) {
+    const auto entry = open_.extract(number);
+    if (!entry) {
+      return;
+    }
+    const auto& [id, method, began] = entry.mapped();
+    const auto* error = std::get_if<Error>(&given);
+    if (id && error == nullptr) {
+      connection_->send(rpc::encode_result(*id, std::get<json::value>(given)));
+    } else if (id) {
+      const auto code = method == nullptr ? std::optional(rpc::Code::no_such_method) : std::nullopt;
+      connection_->send(rpc::encode_error(*id, *error, code));
+    }
+    turnstile_->leave();
+    around_.metrics->count_call(method == nullptr ? "unknown" : method->name, error,
+                                std::chrono::steady_clock::now() - began);
+  }
+
+  void on_follow(const Follow& follow) {
+    if (events_ && !events_->refused()) {
+      answer(follow.call, Error{Reason::conflict,
+                                "This connection has subscribed already. Open another to read "
+                                "from a different event."});
+      return;
+    }
+    events_.emplace(mailbox_of(self_), around_.ledger, connection_, follow,
+                    [this, call = follow.call](const Answer& given) { answer(call, given); });
+  }
+
+  void on_interrupt(const Interrupt& interrupt) {
+    while (!open_.empty() && open_.begin()->first <= interrupt.through_call) {
+      answer(open_.begin()->first, interrupt.error);
+    }
+  }
+
+  void on_disconnected(const transport::Closed& how) {
+    support::log::debug("The connection from {} ended: {}", connection_->peer(), how.reason);
+    self_->quit();
+  }
+
+  void end_for_want_of_token() {
+    end({transport::CloseCode::policy,
+         fmt::format("No token came within {}.",
+                     format_duration(std::chrono::ceil<Duration>(limits::authentication)))});
+  }
+
+  void end(transport::Closed how) {
+    parting_ = std::move(how);
+    self_->quit();
+  }
+
+  SessionActor::pointer self_;
+  Surroundings around_;
+  SessionId id_;
+  transport::ConnectionPtr connection_;
+  TurnstilePtr turnstile_;
+  Timer login_due_;
+  std::shared_ptr<const void> presence_ = std::make_shared<int>();
+  std::int64_t last_call_ = 0;
+  std::map<std::int64_t, OpenCall> open_;
+  std::optional<EventFeed> events_;
+  transport::Closed parting_{transport::CloseCode::going_away, "The broker is stopping."};
+};
+
+}  // namespace
+
+SessionActor spawn_session(const Surroundings& around, SessionId id,
+                           transport::ConnectionPtr connection) {
+  return around.runtime.spawn<SessionActor, SessionState>({.name = "session"}, around, id,
+                                                          std::move(connection));
+}
+
+}  // namespace tutti::actors::broker

@@ -1,0 +1,48 @@
+#include "brokers/access/audit.hpp"
+
+#include <fmt/format.h>
+
+#include "protocol/json_codec.hpp"
+#include "protocol/time_text.hpp"
+
+namespace tutti::brokers {
+namespace {
+
+const char* audited_action(EventType type) {
+  switch (type) {
+    case EventType::confirmed:
+      return "reservation.create";
+    case EventType::cancelled:
+    case EventType::preempted:
+      return "reservation.cancel";
+    default:
+      return "reservation.change";
+  }
+}
+
+}  // namespace
+
+void audit_events(const std::vector<EventRecord>& events, std::vector<api::AuditEntry>& entries) {
+  for (const EventRecord& event : events) {
+    if (event.by == "broker") {
+      continue;
+    }
+    const Booking& booking = *event.booking;
+    entries.push_back(
+        {.time = event.time,
+         .by = event.by,
+         .action = audited_action(event.type),
+         .subject = booking.id.text,
+         .detail = fmt::format("{}, version {}, {} to {}{}{}", enum_name(event.type),
+                               booking.version, format_rfc3339(booking.interval.start),
+                               format_rfc3339(booking.interval.end),
+                               event.reason.empty() ? "" : ": ", event.reason)});
+  }
+}
+
+std::string audit_detail(const api::Consequences& done) {
+  return fmt::format("reservations: {}; tokens revoked: [{}]", done.reservations.size(),
+                     fmt::join(done.revoked, ", "));
+}
+
+}  // namespace tutti::brokers

@@ -1,0 +1,63 @@
+#pragma once
+
+#include <functional>
+#include <map>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <unordered_map>
+#include <vector>
+
+#include "brokers/ledger/batch.hpp"
+#include "protocol/api.hpp"
+
+namespace tutti::brokers {
+
+/// Who may come in: the tokens, known by their hashes alone, and the people who have had one.
+///
+/// A change takes effect at once and is added to `batch`, which the caller must store before it
+/// answers. A refusal is a `Failure`, and changes nothing. Lists of strings are ids of tokens.
+class Directory {
+ public:
+  Directory(std::vector<TokenRecord> tokens, const std::vector<UserRecord>& users);
+
+  /// Throws `Failure` (unauthenticated).
+  const api::TokenInfo& authenticate(std::string_view secret, Instant now) const;
+
+  /// Null once it is revoked or has expired.
+  const api::TokenInfo* find(const std::string& id, Instant now) const;
+
+  api::NewToken create(const api::TokenParams& params, Instant now, LedgerBatch& batch);
+
+  /// For "admin", or for "admin-2" and so on if that user has been removed.
+  api::NewToken create_administrator(Instant now, LedgerBatch& batch);
+
+  /// These two refuse to take away the last administrator's token.
+  std::vector<std::string> revoke(const api::RevokeParams& params, Instant now, LedgerBatch& batch);
+  std::vector<std::string> remove_user(const std::string& name, Instant now, LedgerBatch& batch);
+
+  std::vector<std::string> revoke_site(const std::string& name, LedgerBatch& batch);
+  void forget_expired(Instant now, LedgerBatch& batch);
+
+  bool has_administrator(Instant now) const;
+  std::optional<Instant> next_expiry(Instant now) const;
+
+  /// By name.
+  std::vector<api::TokenInfo> tokens(Instant now) const;
+  std::vector<api::UserEntry> users(Instant now) const;
+
+ private:
+  using Choice = std::function<bool(const api::TokenInfo&)>;
+
+  bool is_removed(const std::string& name) const;
+  std::vector<std::string> ids_where(const Choice& chosen) const;
+  std::vector<std::string> erase_where(const Choice& chosen, LedgerBatch& batch);
+  void keep_an_administrator(const Choice& doomed, Instant now) const;
+
+  std::map<std::string, TokenRecord> tokens_;
+  std::unordered_map<std::string, std::string> ids_by_hash_;
+  /// Whether each has been removed.
+  std::map<std::string, bool> users_;
+};
+
+}  // namespace tutti::brokers

@@ -1,0 +1,23 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "brokers/commit/effects.hpp"
+#include "protocol/api.hpp"
+
+namespace tutti::brokers {
+
+/// What this caller may see of the sites.
+api::SiteList list_sites(std::vector<SiteStatus> sites, const Caller& caller);
+
+/// The sites that `availability.get` is about: not those that lack the pool. Throws `Failure`
+/// (invalid).
+std::vector<SiteStatus> sites_to_ask(const std::vector<SiteStatus>& sites,
+                                     const api::AvailabilityParams& params);
+
+/// Throws a `Failure` of this reason if there is none.
+const SiteStatus& site_named(const std::vector<SiteStatus>& sites, const std::string& name,
+                             Reason reason, const std::string& field);
+
+}  // namespace tutti::brokers

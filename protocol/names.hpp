@@ -1,0 +1,14 @@
+#pragma once
+
+#include <string_view>
+
+namespace tutti {
+
+/// A site's name goes into host files, HTTP headers and command lines as it is.
+bool is_site_name(std::string_view name);
+
+inline constexpr std::string_view site_name_rule =
+    "A name has up to 64 letters (a-z, A-Z), digits, '_', '-' and '.', and does not begin with the "
+    "last two.";
+
+}  // namespace tutti

@@ -6,11 +6,33 @@
 
 #include "actors/broker/broker.hpp"
 #include "brokers/ledger/database.hpp"
+#include "cli/broker/ledger_commands.hpp"
 #include "cli/output/terminal.hpp"
 #include "cli/service/options.hpp"
 
 namespace tutti::cli {
 namespace {
+
+/// All that it takes to find a broker's ledger.
+std::vector<Option> ledger_options() {
+  return {{"--config", "FILE", "The broker's file"},
+          state_option("broker"),
+          {"--ledger", "URL",
+           "A postgresql:// URL or a SQLite file (default: ledger.sqlite in the state folder)"}};
+}
+
+brokers::BrokerConfig broker_config(const Arguments& arguments) {
+  const std::optional<std::string> file = arguments.text("--config");
+  brokers::BrokerConfig config = file ? brokers::read_broker_file(*file) : brokers::BrokerConfig();
+  std::string& location = config.ledger.location;
+  location = arguments.text("--ledger").value_or(location);
+  if (location.empty()) {
+    location = state_folder(arguments, "broker") / brokers::default_ledger_file;
+  }
+  // Refuses a malformed URL now, where waiting for its server would never end.
+  brokers::describe_location(location);
+  return config;
+}
 
 int serve_as_broker(const Arguments& arguments) {
   configure_log(arguments);
@@ -34,26 +56,6 @@ int serve_as_broker(const Arguments& arguments) {
 
 }  // namespace
 
-std::vector<Option> ledger_options() {
-  return {{"--config", "FILE", "The broker's file"},
-          state_option("broker"),
-          {"--ledger", "URL",
-           "A postgresql:// URL or a SQLite file (default: ledger.sqlite in the state folder)"}};
-}
-
-brokers::BrokerConfig broker_config(const Arguments& arguments) {
-  const std::optional<std::string> file = arguments.text("--config");
-  brokers::BrokerConfig config = file ? brokers::read_broker_file(*file) : brokers::BrokerConfig();
-  std::string& location = config.ledger.location;
-  location = arguments.text("--ledger").value_or(location);
-  if (location.empty()) {
-    location = state_folder(arguments, "broker") / brokers::default_ledger_file;
-  }
-  // Refuses a malformed URL now, where waiting for its server would never end.
-  brokers::describe_location(location);
-  return config;
-}
-
 Command broker_command() {
   std::vector<Option> options = ledger_options();
   options.insert(
@@ -72,7 +74,10 @@ Command broker_command() {
           .examples = {"tutti broker", "tutti broker --config /etc/tutti/broker.toml",
                        "tutti broker --ledger postgresql://db.example.org/tutti"},
           .options = with_log_options(std::move(options)),
-          .run = serve_as_broker};
+          .run = serve_as_broker,
+          .subcommands = ledger_commands(ledger_options(), [](const Arguments& arguments) {
+            return broker_config(arguments).ledger.location;
+          })};
 }
 
 }  // namespace tutti::cli

@@ -6,6 +6,7 @@
 #include "cli/output/terminal.hpp"
 #include "cli/service/options.hpp"
 #include "cli/site/site_command.hpp"
+#include "cli/views/words.hpp"
 #include "protocol/json_codec.hpp"
 #include "protocol/local_time.hpp"
 #include "protocol/text.hpp"
@@ -14,23 +15,15 @@
 namespace tutti::cli {
 namespace {
 
-std::string listed_ids(const std::vector<ReservationId>& ids) {
-  std::string text;
-  for (const ReservationId& id : ids) {
-    text.append(text.empty() ? "" : ", ").append(printable(id.text));
-  }
-  return text;
-}
-
 /// What a command did to the grid's parts, a line for each kind of thing.
 std::string effects_on_parts(const sites::AdminOutcome& outcome) {
   std::string text;
   if (!outcome.changed.empty()) {
-    text += fmt::format("Given other nodes: {}\n", listed_ids(outcome.changed));
+    text += fmt::format("Given other nodes: {}\n", printable(joined(outcome.changed)));
   }
   if (!outcome.degraded.empty()) {
     text += fmt::format("{} {}\n", paint(Tone::warning, "Degraded until a node frees up:"),
-                        listed_ids(outcome.degraded));
+                        printable(joined(outcome.degraded)));
   }
   return text;
 }
@@ -55,9 +48,7 @@ DescribeOutcome saying(std::string sentence) {
   };
 }
 
-Option hostlist_argument() {
-  return {.name = "HOSTLIST", .help = "Such as c[001-016,020],gpu7", .required = true};
-}
+Option hostlist_argument() { return argument("HOSTLIST", "Such as c[001-016,020],gpu7"); }
 
 Command marking_command(Command command, NodeState state, const char* result) {
   command.options = {hostlist_argument(), state_option("site")};
@@ -100,7 +91,7 @@ int release_site_parts(const Arguments& arguments) {
   return control_site(arguments, "release", to_json(release), [&](const sites::AdminOutcome&) {
     return fmt::format(
         "Released {}. The nodes are free now; the broker cancels the rest and tells the owner.\n",
-        listed_ids(release.ids));
+        printable(joined(release.ids)));
   });
 }
 
@@ -140,8 +131,7 @@ std::vector<Command> site_control_commands() {
       {.name = "unblock",
        .summary = "Lift a block",
        .examples = {"tutti site unblock b-1"},
-       .options = {{.name = "ID", .help = "As `tutti site status` shows it", .required = true},
-                   state_option("site")},
+       .options = {argument("ID", "As `tutti site status` shows it"), state_option("site")},
        .run = unblock_site_nodes},
       {.name = "release",
        .summary = "Take parts back, at once and for good",

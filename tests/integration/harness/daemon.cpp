@@ -1,8 +1,6 @@
 #include "tests/integration/harness/daemon.hpp"
 
 #include <fmt/format.h>
-#include <netinet/in.h>
-#include <sys/socket.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -12,8 +10,6 @@
 #include <fstream>
 #include <stdexcept>
 
-#include "support/files.hpp"
-#include "support/random.hpp"
 #include "tests/fixtures/paths.hpp"
 
 namespace tutti::harness {
@@ -43,19 +39,6 @@ support::Outcome run_tutti(const Words& arguments) {
   support::Command command = tutti_invocation(arguments);
   command.time_limit = patience;
   return support::run(std::move(command));
-}
-
-std::uint16_t free_port() {
-  for (int tries = 0; tries < 100; ++tries) {
-    const auto port = static_cast<std::uint16_t>(10'000 + support::random_below(22'000));
-    const support::Descriptor probe(::socket(AF_INET, SOCK_STREAM | SOCK_CLOEXEC, 0));
-    const sockaddr_in address{
-        .sin_family = AF_INET, .sin_port = htons(port), .sin_addr = {htonl(INADDR_LOOPBACK)}};
-    if (::bind(probe.get(), reinterpret_cast<const sockaddr*>(&address), sizeof address) == 0) {
-      return port;
-    }
-  }
-  throw std::runtime_error("No port is free");
 }
 
 void show_logs_if(std::function<bool()> failed) { test_has_failed() = std::move(failed); }

@@ -20,10 +20,6 @@ support::Command tutti_invocation(const Words& arguments);
 /// Runs it to its end.
 support::Outcome run_tutti(const Words& arguments);
 
-/// A loopback port that is free just now. It lies below those that the kernel hands out, so no
-/// outgoing connection takes it while its server restarts.
-std::uint16_t free_port();
-
 /// A daemon prints its log as it is destroyed if this says so, or if an exception is passing.
 void show_logs_if(std::function<bool()> failed);
 

@@ -7,12 +7,14 @@
 #include "actors/site/admin_socket.hpp"
 #include "support/files.hpp"
 #include "tests/fixtures/certificate.hpp"
+#include "tests/fixtures/free_ports.hpp"
 
 namespace tutti::harness {
 
 Broker::Broker(const std::filesystem::path& folder, const BrokerOptions& options)
     : Daemon(folder.filename(), tutti_invocation({"broker"})),
-      url_{.tls = options.tls, .address = {.port = free_port()}},
+      url_{.tls = options.tls,
+           .address = {.port = static_cast<std::uint16_t>(fixtures::free_ports(1).front())}},
       state_folder_(folder / "state") {
   std::filesystem::create_directories(folder);
   std::string config = options.config;

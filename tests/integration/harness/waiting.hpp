@@ -4,6 +4,7 @@
 #include <string_view>
 
 #include "protocol/time.hpp"
+#include "tests/fixtures/eventually.hpp"
 
 /// Real brokers and agents for tests and benchmarks. Start at grid.hpp. Whatever goes wrong in here
 /// throws, which fails a test with the reason.
@@ -12,8 +13,7 @@ namespace tutti::harness {
 /// Long enough for a loaded machine under a sanitizer. Only a test that fails waits so long.
 inline constexpr Millis patience{60'000};
 
-/// Looks again and again, and gives false if the condition has not held within the limit.
-[[nodiscard]] bool eventually(const std::function<bool()>& condition, Millis limit = patience);
+using fixtures::eventually;
 
 /// As `eventually`, but throws "Gave up waiting until WHAT".
 void wait_until(std::string_view what, const std::function<bool()>& condition,

@@ -10,7 +10,7 @@ brokers::LedgerSnapshot MemoryLedger::take_charge(std::int64_t run) {
   brokers::LedgerSnapshot snapshot{.term = term_, .last_event = last_event_};
   for (const auto& [id, booking] : bookings_) {
     if (is_standing(booking->state)) {
-      snapshot.standing.push_back(booking);
+      snapshot.standing.emplace_back(*booking);
     }
   }
   for (const auto& [site, record] : sites_) {

@@ -8,11 +8,6 @@ namespace {
 /// After a long outage the backlog is worked off in writes of a bearable size.
 constexpr int transitions_at_once = 5'000;
 
-std::pair<Instant, ReservationId> transition_of(const Booking& booking) {
-  const bool waiting = booking.state == State::confirmed;
-  return {waiting ? booking.interval.start : booking.interval.end, booking.id};
-}
-
 /// The reclaimer is not named: a user sees nothing of another's reservations.
 Cause reclaiming() { return {"broker", "An ordinary reservation reclaimed the borrowed nodes."}; }
 
@@ -26,24 +21,24 @@ wire::SetPart order_for(const Booking& booking, const BookedPart& part) {
 }
 
 Bookings::Bookings(Journal& journal, Roster& roster, const wire::Term& term,
-                   std::int64_t last_event, std::vector<BookingPtr> standing)
+                   std::int64_t last_event, std::vector<StandingBooking> standing)
     : journal_(journal), roster_(roster), term_(term), last_event_(last_event) {
   standing_.reserve(standing.size());
-  for (BookingPtr& booking : standing) {
-    remember(std::exchange(booking, nullptr));
+  for (StandingBooking& booking : standing) {
+    remember(std::move(booking));
   }
 }
 
 BookingPtr Bookings::find(const ReservationId& id) const {
   const auto booking = standing_.find(id);
-  return booking == standing_.end() ? nullptr : booking->second;
+  return booking == standing_.end() ? nullptr : booking->second.open();
 }
 
 std::vector<BookingPtr> Bookings::select(const std::function<bool(const Booking&)>& wanted) const {
   std::vector<BookingPtr> chosen;
-  for (const auto& [id, booking] : standing_) {
-    if (wanted(*booking)) {
-      chosen.push_back(booking);
+  for (const auto& [id, standing] : standing_) {
+    if (BookingPtr booking = standing.open(); wanted(*booking)) {
+      chosen.push_back(std::move(booking));
     }
   }
   std::ranges::sort(chosen, {}, &Booking::id);
@@ -119,13 +114,13 @@ void Bookings::replan(const Booking& booking, const std::string& site, PartPlan 
 
 void Bookings::pin(const ReservationId& id) {
   if (const BookingPtr booking = find(id); booking && booking->state == State::active) {
-    transitions_.erase(transition_of(*booking));
+    transitions_.erase({booking->interval.end, id});
   }
 }
 
 void Bookings::unpin(const ReservationId& id) {
-  if (const BookingPtr booking = find(id)) {
-    transitions_.insert(transition_of(*booking));
+  if (const auto booking = standing_.find(id); booking != standing_.end()) {
+    transitions_.emplace(booking->second.transition, id);
   }
 }
 
@@ -134,7 +129,7 @@ void Bookings::on_time(Now now) {
     if (transitions_.empty() || transitions_.begin()->first > now.instant()) {
       return;
     }
-    Booking next = *standing_.at(transitions_.begin()->second);
+    Booking next = *find(transitions_.begin()->second);
     EventType type = EventType::active;
     Cause cause{.by = "broker"};
     if (next.state == State::confirmed) {
@@ -160,28 +155,31 @@ std::optional<Instant> Bookings::next_transition() const {
 
 BookingPtr Bookings::store(Booking booking) {
   auto stored = std::make_shared<const Booking>(std::move(booking));
-  if (const BookingPtr before = find(stored->id)) {
-    forget(*before);
-  }
+  forget(stored->id);
   if (is_standing(stored->state)) {
-    remember(stored);
+    remember(StandingBooking(*stored));
   }
   journal_.record().bookings.push_back(stored);
   return stored;
 }
 
-void Bookings::remember(const BookingPtr& booking) {
-  standing_.emplace(booking->id, booking);
-  transitions_.insert(transition_of(*booking));
-  ++owned_[booking->terms.owner];
+void Bookings::remember(StandingBooking booking) {
+  transitions_.emplace_hint(transitions_.end(), booking.transition, booking.id);
+  ++owned_[booking.owner];
+  const ReservationId id = booking.id;
+  standing_.emplace(id, std::move(booking));
 }
 
-void Bookings::forget(const Booking& booking) {
-  transitions_.erase(transition_of(booking));
-  if (--owned_[booking.terms.owner] == 0) {
-    owned_.erase(booking.terms.owner);
+void Bookings::forget(const ReservationId& id) {
+  const auto entry = standing_.extract(id);
+  if (!entry) {
+    return;
   }
-  standing_.erase(booking.id);
+  const StandingBooking& booking = entry.mapped();
+  transitions_.erase({booking.transition, id});
+  if (--owned_[booking.owner] == 0) {
+    owned_.erase(booking.owner);
+  }
 }
 
 void Bookings::announce(EventType type, const BookingPtr& booking, const Cause& cause, Now now) {

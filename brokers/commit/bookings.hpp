@@ -24,7 +24,7 @@ struct Cause {
 class Bookings {
  public:
   Bookings(Journal& journal, Roster& roster, const wire::Term& term, std::int64_t last_event,
-           std::vector<BookingPtr> standing);
+           std::vector<StandingBooking> standing);
 
   /// Null unless it is confirmed or active.
   BookingPtr find(const ReservationId& id) const;
@@ -57,8 +57,8 @@ class Bookings {
 
  private:
   BookingPtr store(Booking booking);
-  void remember(const BookingPtr& booking);
-  void forget(const Booking& booking);
+  void remember(StandingBooking booking);
+  void forget(const ReservationId& id);
   void announce(EventType type, const BookingPtr& booking, const Cause& cause, Now now);
   void announce_health(const Booking& before, const BookingPtr& after, const Cause& cause, Now now);
   void vacate(const Booking& booking, const BookedPart& part, Version version, Instant end);
@@ -68,7 +68,7 @@ class Bookings {
   Roster& roster_;
   const wire::Term& term_;
   std::int64_t last_event_;
-  std::unordered_map<ReservationId, BookingPtr> standing_;
+  std::unordered_map<ReservationId, StandingBooking> standing_;
   std::set<std::pair<Instant, ReservationId>> transitions_;
   std::map<std::string, Count> owned_;
 };

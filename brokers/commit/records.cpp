@@ -4,7 +4,7 @@
 #include <map>
 
 #include "protocol/hostlist.hpp"
-#include "protocol/json_codec.hpp"
+#include "protocol/packing.hpp"
 
 namespace tutti::brokers {
 namespace {
@@ -44,6 +44,14 @@ const BookedPart* part_at(const Booking& booking, const std::string& site) {
   const auto part = std::ranges::find(booking.parts, site, &BookedPart::site);
   return part == booking.parts.end() ? nullptr : &*part;
 }
+
+StandingBooking::StandingBooking(const Booking& booking)
+    : id(booking.id),
+      owner(booking.terms.owner),
+      transition(booking.state == State::confirmed ? booking.interval.start : booking.interval.end),
+      packed(pack(booking)) {}
+
+BookingPtr StandingBooking::open() const { return std::make_shared<const Booking>(unpack(packed)); }
 
 Reservation to_reservation(const Booking& booking) {
   Reservation reservation{.name = booking.name,

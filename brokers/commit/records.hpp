@@ -6,6 +6,7 @@
 #include <string>
 #include <vector>
 
+#include "protocol/packed.hpp"
 #include "protocol/reservation.hpp"
 #include "protocol/wire.hpp"
 
@@ -68,6 +69,20 @@ const BookedPart* part_at(const Booking& booking, const std::string& site);
 
 /// Never altered once shared, so any thread may read it.
 using BookingPtr = std::shared_ptr<const Booking>;
+
+/// A confirmed or active booking as the coordinator keeps it, with what it is indexed by.
+struct StandingBooking {
+  explicit StandingBooking(const Booking& booking);
+  BookingPtr open() const;
+
+  ReservationId id;
+  std::string owner;
+  /// When it starts or, once it is active, ends.
+  Instant transition{};
+  Packed<Booking> packed;
+
+  bool operator==(const StandingBooking&) const = default;
+};
 
 BOOST_DEFINE_ENUM_CLASS(EventType, confirmed, active, changed, degraded, restored, finished,
                         cancelled, preempted)
@@ -144,8 +159,7 @@ struct LedgerSnapshot {
   /// With an epoch that no earlier coordinator of this ledger had, already on disk.
   wire::Term term;
   std::int64_t last_event = 0;
-  /// The confirmed and active ones.
-  std::vector<BookingPtr> standing;
+  std::vector<StandingBooking> standing;
   std::vector<SiteRecord> sites;
   /// In order of position for each site.
   std::vector<OutboxEntry> outbox;

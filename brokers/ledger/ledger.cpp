@@ -17,11 +17,11 @@ namespace {
 constexpr std::int64_t bookings_in_load_page = 10'000;
 constexpr std::size_t load_pages_at_once = 4;
 
-std::vector<BookingPtr> parse_load_page(const std::vector<Row>& rows) {
-  std::vector<BookingPtr> bookings;
+std::vector<StandingBooking> parse_load_page(const std::vector<Row>& rows) {
+  std::vector<StandingBooking> bookings;
   bookings.reserve(rows.size());
   for (const Row& row : rows) {
-    bookings.push_back(booking_from_body(row[2].text()));
+    bookings.emplace_back(*booking_from_body(row[2].text()));
   }
   return bookings;
 }
@@ -55,9 +55,9 @@ TermStart Ledger::load() {
 }
 
 // In pages, so that other threads parse while this one reads, and the lease is renewed on the way.
-std::vector<BookingPtr> Ledger::load_standing() {
-  std::vector<BookingPtr> standing;
-  std::deque<std::future<std::vector<BookingPtr>>> parsing;
+std::vector<StandingBooking> Ledger::load_standing() {
+  std::vector<StandingBooking> standing;
+  std::deque<std::future<std::vector<StandingBooking>>> parsing;
   const auto gather_down_to = [&](std::size_t pages) {
     for (; parsing.size() > pages; parsing.pop_front()) {
       std::ranges::move(parsing.front().get(), std::back_inserter(standing));

@@ -25,7 +25,7 @@ class Ledger {
 
  private:
   void write_fenced(const Database::Body& body);
-  std::vector<BookingPtr> load_standing();
+  std::vector<StandingBooking> load_standing();
 
   Database& database_;
   wire::Term term_;

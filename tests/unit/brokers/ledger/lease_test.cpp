@@ -106,7 +106,7 @@ TEST(LedgerOnServer, CommitsOutliveACrashEvenIfTheServerWouldNotWaitForItsDisk) 
   EXPECT_EQ(failure_of([&] { ledger.write(batch_with("refused")); }).reason, Reason::storage);
   server.start();
   EXPECT_THAT(Ledger(*open_database(url, patience)).load().snapshot.standing,
-              testing::ElementsAre(testing::Pointee(booking("kept"))));
+              testing::ElementsAre(StandingBooking(booking("kept"))));
 }
 
 }  // namespace tutti::brokers::ledger_tests

@@ -23,7 +23,7 @@ TEST_P(OnEachEngine, TheNextTermFindsWhatStandsAndAllOfAccess) {
   EXPECT_EQ(start.snapshot.term.epoch, 2);
   EXPECT_NE(start.snapshot.term.run, ledger.term().run);
   EXPECT_EQ(start.snapshot.last_event, 2);
-  EXPECT_THAT(start.snapshot.standing, ElementsAre(testing::Pointee(booking("r-1"))));
+  EXPECT_THAT(start.snapshot.standing, ElementsAre(StandingBooking(booking("r-1"))));
   ASSERT_EQ(start.tokens.size(), 1);
   EXPECT_EQ(start.tokens[0].hash, "hash");
   EXPECT_EQ(start.tokens[0].info.consumers, token.consumers);
@@ -90,8 +90,8 @@ TEST_P(OnEachEngine, LoadingMissesNothingBetweenPages) {
   ledger.write(batch);
   std::set<ReservationId> ids;
   const auto standing = take_over().snapshot.standing;
-  for (const BookingPtr& each : standing) {
-    ids.insert(each->id);
+  for (const StandingBooking& each : standing) {
+    ids.insert(each.id);
   }
   EXPECT_EQ(standing.size(), 10'050);
   EXPECT_EQ(ids.size(), 10'050);

@@ -98,6 +98,8 @@ struct PowerConfig {
   Duration timeout = std::chrono::seconds{30};
   /// How many nodes may boot at once.
   std::optional<Count> max_boots;
+  /// Beside the machine that the agent runs on.
+  NodeNames never_off;
   std::vector<SpareRule> max_spare;
   std::vector<SpareRule> min_spare;
 

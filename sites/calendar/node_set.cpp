@@ -90,6 +90,15 @@ std::vector<NodeId> NodeSet::ids() const {
   return ids;
 }
 
+NodeSet NodeSet::lowest(Count count) const {
+  NodeSet taken;
+  for (auto run = runs_.begin(); run != runs_.end() && count > 0; ++run) {
+    taken.append({run->begin, run->begin + static_cast<NodeId>(std::min(count, run->size()))});
+    count -= run->size();
+  }
+  return taken;
+}
+
 bool NodeSet::contains(NodeId node) const {
   const auto run = skip_runs(runs_.begin(), runs_.end(), node);
   return run != runs_.end() && run->begin <= node;

@@ -41,6 +41,9 @@ class NodeSet {
   /// The set must not be empty.
   NodeId front() const { return runs_.front().begin; }
 
+  /// The first `count` nodes, or all if there are fewer.
+  NodeSet lowest(Count count) const;
+
   bool contains(NodeId node) const;
   bool intersects(const NodeSet& other) const;
   /// The size of the intersection.

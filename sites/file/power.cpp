@@ -75,7 +75,7 @@ void check_driver_keys(const Setting& table, PowerDriver driver) {
 
 PowerConfig read_power(const Setting& table, const SiteConfig& config, const KnownNodes& known) {
   table.allow_keys({"driver", "on", "off", "status", "ipmi", "boot_time", "idle_time", "timeout",
-                    "max_boots", "max_spare", "min_spare"});
+                    "max_boots", "never_off", "max_spare", "min_spare"});
   const Setting driver = table.require("driver");
   PowerConfig power{.driver = read_word<PowerDriver>(driver)};
   if ((power.driver == PowerDriver::slurm) != config.slurm.has_value()) {
@@ -96,6 +96,7 @@ PowerConfig read_power(const Setting& table, const SiteConfig& config, const Kno
   table.read("timeout", power.timeout, &Setting::positive_duration);
   table.read("max_boots", power.max_boots,
              [](const Setting& count) { return count.integer(1, limits::nodes); });
+  table.read("never_off", power.never_off, known);
   for (const Setting& rule : table.items_of("max_spare")) {
     power.max_spare.push_back(read_spare_rule(rule, config, known));
   }

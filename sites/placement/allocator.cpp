@@ -127,23 +127,7 @@ std::vector<NodeSpare> Allocator::spare(Instant at) const {
   return spare;
 }
 
-std::vector<Instant> Allocator::next_use(Interval window) const {
-  std::vector<Instant> next(inventory().size(), forever);
-  NodeSet unused = inventory().all();
-  // They come in order of start.
-  for (const Use* use : occupancy_->uses(window)) {
-    if (use->kind == Use::Kind::block || !use->nodes->intersects(unused)) {
-      continue;
-    }
-    const NodeSet first_used = *use->nodes & unused;
-    for (const NodeRun run : first_used.runs()) {
-      std::fill(next.begin() + run.begin, next.begin() + run.end,
-                std::max(use->interval.start, window.start));
-    }
-    unused -= first_used;
-  }
-  return next;
-}
+Uses Allocator::uses(Interval window) const { return occupancy_->uses(window); }
 
 std::vector<FreeNodes> Allocator::free_nodes(const Selector& selector, Interval window) const {
   window.end = std::max(window.end, window.start + Duration{1});

@@ -7,6 +7,7 @@
 #include "protocol/wire.hpp"
 #include "sites/config.hpp"
 #include "sites/placement/need.hpp"
+#include "sites/placement/use.hpp"
 
 namespace tutti::sites {
 
@@ -111,9 +112,8 @@ class Allocator {
 
   /// For each node.
   std::vector<NodeSpare> spare(Instant at) const;
-  /// For each node, the first instant of the window at which a reservation or foreign work has
-  /// it, or `forever`.
-  std::vector<Instant> next_use(Interval window) const;
+  /// All that overlap the window, by start. Valid until anything is set or forgotten.
+  Uses uses(Interval window) const;
   /// How many of the selector's nodes are up and wholly idle. The first step is at the start.
   std::vector<FreeNodes> free_nodes(const Selector& selector, Interval window) const;
   /// The reservations that have any of these nodes in the interval, gaps included. Sorted.

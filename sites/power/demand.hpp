@@ -1,0 +1,34 @@
+#pragma once
+
+#include <map>
+#include <vector>
+
+#include "sites/placement/allocator.hpp"
+
+namespace tutti::sites::power {
+
+/// Nodes that a reservation has, or a hold, from `start`.
+struct Due {
+  Instant start{};
+  NodeSet nodes;
+  ReservationId reservation;
+};
+
+/// What the calendar wants of the nodes, now and within the look-ahead.
+struct Demand {
+  /// Now, by anyone.
+  NodeSet used;
+  /// For those of them that tasks have.
+  std::map<NodeId, NodeSpare> leftovers;
+  NodeSet blocked;
+  /// Now or within the look-ahead, by anyone.
+  NodeSet wanted;
+  /// By start. It reaches somewhat beyond the look-ahead.
+  std::vector<Due> due;
+  /// The rest holds until then, unless the calendar changes.
+  Instant valid_until = forever;
+};
+
+Demand demand_at(const Allocator& allocator, Instant now, Duration look_ahead);
+
+}  // namespace tutti::sites::power

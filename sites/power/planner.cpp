@@ -1,0 +1,82 @@
+#include "sites/power/planner.hpp"
+
+#include <algorithm>
+#include <utility>
+
+#include "sites/power/cover.hpp"
+
+namespace tutti::sites::power {
+namespace {
+
+std::vector<Due> boot_queue(const Situation& situation) {
+  NodeSet asleep = (situation.states.off | situation.states.halting) - situation.down;
+  std::vector<Due> queue;
+  for (const Due& due : situation.demand.due) {
+    if (NodeSet nodes = due.nodes & asleep; !nodes.empty()) {
+      asleep -= nodes;
+      queue.push_back({due.start, std::move(nodes), due.reservation});
+    }
+  }
+  return queue;
+}
+
+/// Nodes boot as late as they can, and the earliest start first. Under a cap, an entry of the
+/// queue is urgent once it has only just time for the boots before it and for any under way.
+void boot_for_bookings(Plan& plan, const Timing& timing, const Situation& situation, Count room) {
+  std::size_t urgent = 0;
+  Count ahead = timing.max_boots.value_or(0) - 1;
+  for (std::size_t index = 0; index < plan.queue.size(); ++index) {
+    ahead += plan.queue[index].nodes.size();
+    const Instant wake = plan.queue[index].start - timing.wake_lead() - timing.queueing(ahead);
+    if (wake <= situation.now) {
+      urgent = index + 1;
+    } else {
+      plan.next_boot = std::min(plan.next_boot, wake);
+    }
+  }
+  for (std::size_t index = 0; index < urgent; ++index) {
+    NodeSet& waiting = plan.queue[index].nodes;
+    plan.boot |= (waiting & situation.states.off).lowest(room - plan.boot.size());
+    waiting -= plan.boot;
+  }
+}
+
+/// How far each rule's value on `counted` lies above its limit, or with `sign` -1 below.
+std::vector<Amount> distances(const std::vector<Rule>& rules, const Inventory& inventory,
+                              const Demand& demand, const NodeSet& counted, std::int64_t sign) {
+  std::vector<Amount> amounts;
+  amounts.reserve(rules.size());
+  for (const Rule& rule : rules) {
+    amounts.push_back({&rule, sign * (rule.value(inventory, demand, counted) - rule.limit)});
+  }
+  return amounts;
+}
+
+}  // namespace
+
+Plan make_plan(const Inventory& inventory, const Rules& rules, const Timing& timing,
+               const Situation& situation) {
+  const States& states = situation.states;
+  const Demand& demand = situation.demand;
+  const Count room = std::max<Count>(
+      timing.max_boots ? *timing.max_boots - states.booting.size() : inventory.size(), 0);
+  Plan plan{.queue = boot_queue(situation)};
+  boot_for_bookings(plan, timing, situation, room);
+
+  // A node that is about to be used is no reserve: one turned off in its stead would soon be back.
+  const NodeSet no_reserve = situation.out_of_service() | (demand.wanted - demand.used);
+  const NodeSet counted = situation.counted(inventory);
+  const NodeSet soon_on = inventory.all() - states.off - states.halting;
+  const NodeSet reserves = cover(
+      inventory, states.off - no_reserve - demand.wanted - situation.keep_off,
+      distances(rules.min_spare, inventory, demand, soon_on - no_reserve, -1), {}, Pick::first);
+  plan.boot |= reserves.lowest(room - plan.boot.size());
+
+  plan.halt =
+      cover(inventory, counted - demand.wanted - situation.keep_on,
+            distances(rules.max_spare, inventory, demand, counted, 1),
+            distances(rules.min_spare, inventory, demand, counted - no_reserve, 1), Pick::last);
+  return plan;
+}
+
+}  // namespace tutti::sites::power

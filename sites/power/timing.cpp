@@ -1,0 +1,44 @@
+#include "sites/power/timing.hpp"
+
+#include <algorithm>
+
+namespace tutti::sites::power {
+namespace {
+
+Sight sight_of(const PowerConfig& config) {
+  if (config.driver == PowerDriver::ipmi) {
+    return Sight::power;
+  }
+  return config.driver == PowerDriver::slurm || !config.status.empty() ? Sight::readiness
+                                                                       : Sight::blind;
+}
+
+Duration halt_limit_of(const PowerConfig& config) {
+  if (config.driver == PowerDriver::simulated) {
+    return Duration{1};
+  }
+  return sight_of(config) == Sight::blind ? config.timeout
+                                          : std::max(config.boot_time, Duration{5});
+}
+
+}  // namespace
+
+Timing::Timing(const PowerConfig& config)
+    : sight(sight_of(config)),
+      boot(config.boot_time),
+      idle(config.idle_time),
+      margin(std::clamp(boot / 10, Duration{3}, Duration{30})),
+      step(margin / 2),
+      halt(halt_limit_of(config)),
+      patience(std::max(boot / 2, Duration{3})),
+      max_boots(config.max_boots) {}
+
+Duration Timing::look_ahead(Count nodes) const {
+  return halt + idle + wake_lead() + queueing(nodes + max_boots.value_or(0));
+}
+
+Instant Timing::next_step(Instant now) const {
+  return now + (step - now.time_since_epoch() % step) % step;
+}
+
+}  // namespace tutti::sites::power

@@ -1,0 +1,179 @@
+#!/usr/bin/env python3
+"""Checks a schedule from `tutti replay` against its logs. It shares no code with Tutti.
+
+    check_schedule.py MODE SCHEDULE.csv TRACE.swf...
+
+Every job must be there once, in order and whole. No node may be booked twice. No job may start
+later than the jobs before it allowed, or leave its own site without need.
+"""
+
+import csv
+import gzip
+import math
+import sys
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+
+class ScheduleError(Exception):
+    """The schedule breaks a rule."""
+
+
+@dataclass(frozen=True)
+class Job:
+    trace: str
+    number: int
+    submit: int
+    run_time: int
+    processors: int
+
+
+@dataclass(frozen=True)
+class Log:
+    name: str
+    size: int
+    jobs: list[Job]
+    skipped: int
+
+
+@dataclass(frozen=True)
+class Part:
+    trace: str
+    job: int
+    submit: int
+    start: int
+    end: int
+    site: str
+    nodes: int  # Bit i stands for node n<i>.
+
+
+def read_log(path: Path) -> Log:
+    name = Path(path.name.removesuffix(".gz")).stem
+    data = gzip.decompress(path.read_bytes()) if path.suffix == ".gz" else path.read_bytes()
+    header: dict[str, int] = {}
+    rows: list[list[int]] = []
+    for line in map(str.strip, data.decode("latin-1").split("\n")):
+        if line.startswith(";"):
+            key, _, value = map(str.strip, line[1:].partition(":"))
+            if value.isdigit():
+                header.setdefault(key, int(value))
+        elif line:
+            rows.append([math.ceil(float(field)) for field in line.split()[:8]])
+    first = min((row[1] for row in rows), default=0)
+    jobs = [Job(name, r[0], r[1] - first, r[3], r[4] if r[4] > 0 else r[7]) for r in rows]
+    size = header.get("MaxProcs") or header.get("MaxNodes") or max(j.processors for j in jobs)
+    usable = [job for job in jobs if job.run_time > 0 and 0 < job.processors <= size]
+    return Log(name, size, usable, len(jobs) - len(usable))
+
+
+def node_bits(hostlist: str) -> int:
+    """Reads host lists such as "n7", "n[1-4,9]" and "n[8-9],n10"."""
+    bits = 0
+    for piece in hostlist.translate(str.maketrans("", "", "n[]")).split(","):
+        low, _, high = piece.partition("-")
+        run = (2 << int(high or low)) - (1 << int(low))
+        if bits & run:
+            raise ScheduleError(f"{hostlist} names a node twice")
+        bits |= run
+    return bits
+
+
+def read_schedule(path: Path) -> Iterator[Part]:
+    csv.field_size_limit(sys.maxsize)
+    with path.open(newline="", encoding="utf-8") as file:
+        rows = csv.reader(file)
+        if next(rows) != ["trace", "job", "submit", "start", "end", "site", "nodes"]:
+            raise ScheduleError("the heading is wrong")
+        for trace, job, submit, start, end, site, nodes in rows:
+            yield Part(trace, int(job), int(submit), int(start), int(end), site, node_bits(nodes))
+
+
+class Grid:
+    """The parts that have been checked, and that a later job could still meet."""
+
+    def __init__(self, mode: str, logs: Sequence[Log]) -> None:
+        self.mode = mode
+        self.nodes = {log.name: (2 << log.size) - 2 for log in logs}
+        self.parts: dict[str, list[Part]] = {log.name: [] for log in logs}
+
+    def free_nodes(self, site: str, start: int, end: int) -> int:
+        busy = 0
+        for part in self.parts[site]:
+            if part.start < end and start < part.end:
+                busy |= part.nodes
+        return self.nodes[site] & ~busy
+
+    def sites_for(self, job: Job) -> list[str]:
+        others = [site for site in self.nodes if site != job.trace]
+        return [job.trace] + ([] if self.mode == "home" else others)
+
+    def counts_at(self, job: Job, start: int) -> list[tuple[str, int]]:
+        """How the job should be divided if it starts then. Empty if it cannot."""
+        counts: list[tuple[str, int]] = []
+        missing = job.processors
+        for site in self.sites_for(job):
+            count = min(missing, self.free_nodes(site, start, start + job.run_time).bit_count())
+            if count == missing:
+                return [*counts, (site, count)]
+            if count > 0 and self.mode == "split":
+                counts.append((site, count))
+                missing -= count
+        return []
+
+    def earliest(self, job: Job) -> tuple[int, list[tuple[str, int]]]:
+        # Room appears only when a part ends.
+        ends = {part.end for site in self.sites_for(job) for part in self.parts[site]}
+        for start in sorted({job.submit} | ends):
+            if counts := self.counts_at(job, start):
+                return start, counts
+        raise ScheduleError(f"{job} fits nowhere")
+
+    def book(self, job: Job, schedule: Iterator[Part]) -> int:
+        """Checks the job's rows, and returns its wait."""
+        for site, parts in self.parts.items():
+            self.parts[site] = [part for part in parts if part.end > job.submit]
+        start, counts = self.earliest(job)
+        for site, count in counts:
+            part = next(schedule, None)
+            if part is None or (part.trace, part.job, part.submit) != (
+                job.trace,
+                job.number,
+                job.submit,
+            ):
+                raise ScheduleError(f"a row of {job} is missing or out of order")
+            if (part.start, part.end) != (start, start + job.run_time):
+                raise ScheduleError(f"{job} should start at {start}, not {part.start}-{part.end}")
+            if (part.site, part.nodes.bit_count()) != (site, count):
+                raise ScheduleError(f"{job} should be divided as {counts}")
+            if part.nodes & ~self.free_nodes(site, part.start, part.end):
+                raise ScheduleError(f"{job} has a node of {site} that is taken or unknown")
+            self.parts[site].append(part)
+        return start - job.submit
+
+
+def check(mode: str, schedule: Path, logs: Sequence[Log]) -> list[int]:
+    """Returns each job's wait, or raises ScheduleError."""
+    grid = Grid(mode, logs)
+    parts = read_schedule(schedule)
+    jobs = sorted((job for log in logs for job in log.jobs), key=lambda job: job.submit)
+    waits = [grid.book(job, parts) for job in jobs]
+    if next(parts, None) is not None:
+        raise ScheduleError("there are rows for no job")
+    return waits
+
+
+def main(arguments: Sequence[str]) -> str | None:
+    if len(arguments) < 3 or arguments[0] not in ("home", "move", "split"):
+        return __doc__
+    mode, schedule, *traces = arguments
+    try:
+        waits = check(mode, Path(schedule), [read_log(Path(trace)) for trace in traces])
+    except ScheduleError as error:
+        return f"Wrong: {error}."
+    print(f"Right: {len(waits)} jobs, with a mean wait of {sum(waits) / max(len(waits), 1):.1f} s.")
+    return None
+
+
+if __name__ == "__main__":
+    sys.exit(main(sys.argv[1:]))

@@ -93,7 +93,15 @@ ClaimPtr Allocator::repair(const Need& need, const std::vector<Count>& counts,
                            Instant start) const {
   expect_count_for_each_selector(need, counts);
   invariant(need.duration > Duration{}, "only a part that has not ended is repaired");
-  return repair_claim(Scope(*occupancy_, need), counts, start);
+  ClaimPtr claim = repair_claim(Scope(*occupancy_, need), counts, start);
+  if (occupancy_->states().unready.empty()) {
+    return claim;
+  }
+  // A node that must boot first is better than none.
+  Need patient = need;
+  patient.own = std::move(claim);
+  patient.must_keep = patient.can_wait = true;
+  return repair_claim(Scope(*occupancy_, patient), counts, start);
 }
 
 Candidates Allocator::candidates(const Need& need, Instant start) const {

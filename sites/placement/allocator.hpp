@@ -95,7 +95,7 @@ class Allocator {
                  const Candidates& preferred = {}) const;
   /// As much of `counts` as it can without a reclaim; never null. With `must_keep`, all of `own`
   /// stays whatever it overlaps, so take failed nodes out of it first. Of the site's limits,
-  /// only those on nodes apply.
+  /// only those on nodes apply. Nodes that are not ready come last.
   ClaimPtr repair(const Need& need, const std::vector<Count>& counts, Instant start) const;
   /// The nodes that have room without a reclaim, in the order that the policies would try them.
   Candidates candidates(const Need& need, Instant start) const;

@@ -23,6 +23,8 @@ struct Need {
   bool must_keep = false;
   /// As if the site had no limits and no shares.
   bool unlimited = false;
+  /// Nodes that are not ready by the start count too.
+  bool can_wait = false;
 };
 
 /// A node, and how many tasks it has room for or is to get. 1 for a whole node.

@@ -236,6 +236,12 @@ wire::Capacity capacity_for(const Scope& scope) {
     capacity.total = nodes * most_room;
     obstacle = limit;
   }
+  if (obstacle == nullptr && !scope.passed_over()) {
+    // What others hold may yet make a quota bind.
+    obstacle = tightest_limit(survey).first;
+    const auto share = std::ranges::find(scope.quotas(), Quota::Kind::share, &Quota::kind);
+    obstacle = obstacle == nullptr && share != scope.quotas().end() ? &*share : obstacle;
+  }
   capacity.obstacle =
       obstacle != nullptr ? Error{Reason::limit, obstacle->describe()} : scope.passed_over();
   return capacity;

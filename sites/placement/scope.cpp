@@ -129,7 +129,7 @@ NodeSet Scope::usable(const Lane& lane, Instant start) const {
   const NodeStates& states = occupancy_.states();
   NodeSet closed = states.drained;
   for (const Unready& unready : states.unready) {
-    if (start < unready.ready) {
+    if (start < unready.ready && !need_.can_wait) {
       closed |= unready.nodes;
     }
   }

@@ -1,0 +1,281 @@
+// How long one site takes to find the earliest start and book it, on very large calendars.
+
+#include <fmt/format.h>
+#include <sys/resource.h>
+
+#include <algorithm>
+#include <chrono>
+#include <cmath>
+#include <cstdio>
+#include <numeric>
+#include <optional>
+#include <random>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "protocol/invariant.hpp"
+#include "sites/placement/allocator.hpp"
+#include "tests/benchmarks/calendar/slot_scan.hpp"
+
+namespace tutti::benchmarks {
+namespace {
+
+using sites::NodeId;
+using sites::NodeSet;
+
+constexpr Instant opening{Duration{1'800'000'000}};
+constexpr Count mean_width = 320;
+constexpr Count mean_seconds = 7'900;
+
+struct Sizes {
+  NodeId nodes = 0;
+  Count parts = 0;
+  /// The scan keeps two bitmaps for each part.
+  Count scan_parts = 0;
+  Count samples = 0;
+  Count scan_samples = 0;
+};
+
+enum class Workload : std::uint8_t { random_time, backlog };
+
+class Timings {
+ public:
+  template <class Work>
+  auto of(Work work) {
+    const auto before = std::chrono::steady_clock::now();
+    auto result = work();
+    micros_.push_back(
+        std::chrono::duration<double, std::micro>(std::chrono::steady_clock::now() - before)
+            .count());
+    return result;
+  }
+
+  double percentile(std::size_t percent) {
+    std::ranges::sort(micros_);
+    return micros_.at(micros_.size() * percent / 100);
+  }
+  double median() { return percentile(50); }
+  double mean() const {
+    return std::reduce(micros_.begin(), micros_.end()) / static_cast<double>(micros_.size());
+  }
+
+ private:
+  std::vector<double> micros_;
+};
+
+sites::SiteConfig one_pool(NodeId nodes) {
+  sites::SiteConfig config{.horizon = std::chrono::days{36'500}, .pools = {{.name = "all"}}};
+  for (NodeId node = 0; node < nodes; ++node) {
+    config.pools[0].nodes.push_back(fmt::format("n{}", node));
+  }
+  return config;
+}
+
+sites::Need whole_nodes_for(Duration duration) {
+  return {.terms = {.owner = "ada", .consumer = "ada"},
+          .selectors = {{}},
+          .duration = duration,
+          .now = opening};
+}
+
+/// Books a stream of jobs. After every fifth, it cancels a standing one at random.
+class Run {
+ public:
+  /// The period of `random_time` is as long as it takes for `parts` to fill it to 80%.
+  Run(Workload workload, NodeId nodes, Count parts)
+      : nodes_(nodes),
+        period_(workload == Workload::backlog ? 0
+                                              : parts * mean_width * mean_seconds * 5 / 4 / nodes),
+        allocator_(one_pool(nodes)) {}
+
+  /// From now on the scan makes every booking too. It must agree.
+  void add_scan() {
+    scan_.emplace(nodes_);
+    for (const Part& part : standing_) {
+      scan_->take({part.claim->nodes(), part.claim->interval});
+    }
+  }
+
+  void fill_to(Count parts) {
+    while (std::ssize(standing_) < parts) {
+      Timings ignored;
+      book_one(ignored, ignored);
+    }
+  }
+
+  /// The allocator's timings, and the scan's.
+  std::pair<Timings, Timings> measure(Count samples) {
+    std::pair<Timings, Timings> timings;
+    for (Count sample = 0; sample < samples; ++sample) {
+      book_one(timings.first, timings.second);
+    }
+    return timings;
+  }
+
+ private:
+  struct Part {
+    ReservationId id;
+    sites::ClaimPtr claim;
+  };
+
+  /// As in the logs of real clusters, each order of magnitude is about as common as the next.
+  Count log_uniform(double least, double most) {
+    return static_cast<Count>(least *
+                              std::pow(most / least, std::generate_canonical<double, 53>(random_)));
+  }
+
+  void book_one(Timings& own, Timings& peer) {
+    const Count count = std::min<Count>(log_uniform(1, 2'500), nodes_);
+    const sites::Need need = whole_nodes_for(Duration{log_uniform(60, 54'000)});
+    const Instant from =
+        opening + Duration{std::uniform_int_distribution<Count>(0, period_)(random_)};
+    const ReservationId id{fmt::format("r-{}", ++booked_)};
+    const sites::ClaimPtr claim = own.of([&] {
+      const std::optional<Instant> start = allocator_.earliest(need, {count}, from, forever);
+      sites::ClaimPtr placed = allocator_.place(need, {count}, start.value_or(from));
+      allocator_.set(id, placed);
+      return placed;
+    });
+    invariant(claim != nullptr, "every job fits some time");
+    standing_.push_back({id, claim});
+    if (scan_) {
+      const auto booking = peer.of([&] { return scan_->book(count, need.duration, from); });
+      invariant(booking.interval == claim->interval && booking.nodes == claim->nodes(),
+                "the scan and the calendar agree");
+    }
+    if (booked_ % 5 == 0) {
+      cancel_one();
+    }
+  }
+
+  void cancel_one() {
+    std::swap(standing_[random_() % standing_.size()], standing_.back());
+    const Part& part = standing_.back();
+    allocator_.set(part.id, nullptr);
+    if (scan_) {
+      scan_->cancel({part.claim->nodes(), part.claim->interval});
+    }
+    standing_.pop_back();
+  }
+
+  NodeId nodes_;
+  Count period_;
+  sites::Allocator allocator_;
+  std::optional<SlotScan> scan_;
+  std::vector<Part> standing_;
+  std::mt19937_64 random_{1};
+  Count booked_ = 0;
+};
+
+void print_row(std::string_view what, Count parts, Timings& timings) {
+  fmt::print("  {:<34}{:>9}{:>12.1f}{:>12.1f}{:>12.1f}\n", what, parts, timings.median(),
+             timings.mean(), timings.percentile(99));
+  std::fflush(stdout);
+}
+
+Timings timings_at(Workload workload, const Sizes& sizes, Count parts) {
+  Run run(workload, sizes.nodes, parts);
+  run.fill_to(parts);
+  return run.measure(sizes.samples).first;
+}
+
+void find_and_book(Workload workload, const Sizes& sizes) {
+  fmt::print("\nFind and book {}, {} nodes\n  {:<34}{:>9}{:>12}{:>12}{:>12}\n",
+             workload == Workload::backlog ? "from now, behind a backlog" : "from a random time",
+             sizes.nodes, "", "parts", "median us", "mean us", "p99 us");
+  Timings scan = [&] {
+    Run run(workload, sizes.nodes, sizes.scan_parts);
+    run.fill_to(sizes.scan_parts);
+    run.add_scan();
+    return run.measure(sizes.scan_samples).second;
+  }();
+  print_row("scan of per-slot node sets", sizes.scan_parts, scan);
+  Timings beside_scan = timings_at(workload, sizes, sizes.scan_parts);
+  print_row("calendar", sizes.scan_parts, beside_scan);
+  Timings tenth = timings_at(workload, sizes, sizes.parts / 10);
+  print_row("calendar", sizes.parts / 10, tenth);
+  Timings full = timings_at(workload, sizes, sizes.parts);
+  print_row("calendar", sizes.parts, full);
+  fmt::print("  At full size: {:.1f}x the median at a tenth, {:.1f}x the mean.\n",
+             full.median() / tenth.median(), full.mean() / tenth.mean());
+  fmt::print("  At the scan's size: {:.0f}x faster than it by the median, {:.0f}x by the mean.\n",
+             scan.median() / beside_scan.median(), scan.mean() / beside_scan.mean());
+}
+
+/// Every part has one node, and every gap between parts is long enough for the request, yet no
+/// other gap is like it. Half the nodes are first free together behind them all.
+void worst_case(const Sizes& sizes) {
+  constexpr Count cycle = 400'000;
+  constexpr Duration wanted{cycle / 4};
+  sites::Allocator allocator(one_pool(sizes.nodes));
+  std::mt19937_64 random(1);
+  Count parts = 0;
+  for (NodeId node = 0; node < sizes.nodes; ++node) {
+    Instant start = opening - Duration{random() % cycle};
+    for (Count round = 0; round < sizes.parts / sizes.nodes; ++round) {
+      const Instant end = start + Duration{cycle / 2 + random() % (cycle / 4)};
+      allocator.set({fmt::format("r-{}", ++parts)},
+                    std::make_shared<sites::Claim>(sites::Claim{
+                        .interval = {start, end}, .holdings = {{.nodes = {node}, .slots = 1}}}));
+      start += Duration{cycle};
+    }
+  }
+  const sites::Need need = whole_nodes_for(wanted);
+  const std::vector<Count> half{sizes.nodes / 2};
+  Timings search;
+  Timings booking;
+  Timings offer;
+  const Instant start =
+      search.of([&] { return allocator.earliest(need, half, opening, forever); }).value_or(opening);
+  const sites::ClaimPtr claim = booking.of([&] {
+    sites::ClaimPtr placed = allocator.place(need, half, start);
+    allocator.set({"r-half"}, placed);
+    return placed;
+  });
+  invariant(claim != nullptr, "half the nodes are free in the end");
+  offer.of([&] { return allocator.offer(need, half, opening, forever, 1'000); });
+  fmt::print("\nHalf of {} nodes, among {} single-node parts\n", sizes.nodes, parts);
+  fmt::print("  {:.1f} ms: {:.1f} to find the start, {:.1f} to book {} runs of nodes.\n",
+             (search.median() + booking.median()) / 1e3, search.median() / 1e3,
+             booking.median() / 1e3, claim->nodes().runs().size());
+  fmt::print("  {:.1f} ms for an offer of 1,000 steps.\n", offer.median() / 1e3);
+}
+
+int run_calendar_benchmark(const std::vector<std::string_view>& arguments) {
+  Sizes sizes{100'000, 1'000'000, 20'000, 5'000, 300};
+  std::vector<std::string_view> cases;
+  for (const std::string_view argument : arguments) {
+    if (argument == "--quick") {
+      sizes = {4'000, 8'000, 200, 50, 20};
+    } else if (argument == "random" || argument == "backlog" || argument == "worst") {
+      cases.push_back(argument);
+    } else {
+      fmt::print(stderr, "usage: calendar_benchmark [--quick] [random] [backlog] [worst]\n");
+      return 2;
+    }
+  }
+  const auto chosen = [&](std::string_view name) {
+    return cases.empty() || std::ranges::count(cases, name) > 0;
+  };
+  if (chosen("random")) {
+    find_and_book(Workload::random_time, sizes);
+  }
+  if (chosen("backlog")) {
+    find_and_book(Workload::backlog, sizes);
+  }
+  if (chosen("worst")) {
+    worst_case(sizes);
+  }
+  rusage usage{};
+  getrusage(RUSAGE_SELF, &usage);
+  fmt::print("\nPeak memory: {} MiB\n", usage.ru_maxrss / 1024);
+  return 0;
+}
+
+}  // namespace
+}  // namespace tutti::benchmarks
+
+int main(int argc, char** argv) {
+  return tutti::benchmarks::run_calendar_benchmark({argv + 1, argv + argc});
+}

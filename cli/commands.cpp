@@ -4,6 +4,7 @@
 
 #include "cli/admin/admin_commands.hpp"
 #include "cli/broker/broker_command.hpp"
+#include "cli/demo/demo.hpp"
 #include "cli/user/user_commands.hpp"
 
 namespace tutti::cli {
@@ -24,6 +25,7 @@ Command tutti_command() {
       root.subcommands.push_back(std::move(command));
     }
   };
+  add("Begin", {demo_command()});
   add("Begin", login_commands());
   add("Look before you book", grid_commands());
   add("Book", {reserve_command()});

@@ -48,6 +48,7 @@ struct SiteDescription {
   bool read_only = false;
   bool slurm = false;
   bool runs_work = false;
+  bool saves_power = false;
   std::vector<std::string> resource_classes;
   /// Why the site can take no part just now, such as a Slurm controller that does not answer.
   std::optional<std::string> unavailable;
@@ -56,6 +57,6 @@ struct SiteDescription {
 };
 BOOST_DESCRIBE_STRUCT(SiteDescription, (),
                       (name, node_count, pools, limits, horizon, read_only, slurm, runs_work,
-                       resource_classes, unavailable))
+                       saves_power, resource_classes, unavailable))
 
 }  // namespace tutti

@@ -20,6 +20,20 @@ BOOST_DESCRIBE_STRUCT(GridAvailability, (), (sites))
 constexpr const char* no_sites_yet =
     "No site has joined yet. An administrator enrols one with 'tutti sites add NAME'.\n";
 
+/// A site that is slow to answer is left out.
+std::vector<SiteView> power_savers(Client& client, const api::SiteList& list) {
+  std::vector<SiteView> views;
+  for (const api::SiteEntry& site : list.sites) {
+    if (site.online && site.saves_power) {
+      if (const auto view =
+              client.try_call("site.get", to_json(api::NameParams{site.name}), Millis{2000})) {
+        views.push_back(from_json<SiteView>(*view, Strictness::lenient));
+      }
+    }
+  }
+  return views;
+}
+
 int show_sites(const Arguments& arguments) {
   Client client(arguments);
   if (const auto name = arguments.text("NAME")) {
@@ -27,8 +41,10 @@ int show_sites(const Arguments& arguments) {
                    render_site);
   }
   return present(arguments, ask<api::SiteList>(client, "site.list", api::Nothing{}),
-                 [](const api::SiteList& list) {
-                   return list.sites.empty() ? no_sites_yet : render_sites(list);
+                 [&client](const api::SiteList& list) {
+                   return list.sites.empty()
+                              ? no_sites_yet
+                              : render_sites(list) + render_power(power_savers(client, list));
                  });
 }
 

@@ -53,16 +53,18 @@ Table node_table(const std::vector<NodeView>& nodes) {
   return table;
 }
 
-Table spare_table(const std::vector<SpareView>& rules) {
-  Table table({"RULE", "HOSTS", "RESOURCE", "LIMIT", "NOW", "STATE"});
+Table spare_table() {
+  return Table({"SITE", "RULE", "HOSTS", "RESOURCE", "LIMIT", "NOW", "STATE"});
+}
+
+void add_spare_rules(Table& table, const std::string& site, const std::vector<SpareView>& rules) {
   for (const SpareView& rule : rules) {
     const auto amount = [&](std::int64_t value) {
       return Cell::number(rule.resource == "mem" ? format_size(value) : std::to_string(value));
     };
-    table.add({rule.rule, rule.nodes, rule.resource, amount(rule.limit), amount(rule.value),
+    table.add({site, rule.rule, rule.nodes, rule.resource, amount(rule.limit), amount(rule.value),
                rule.satisfied ? Cell("met", Tone::good) : Cell("not met", Tone::warning)});
   }
-  return table;
 }
 
 Table block_table(const std::vector<Block>& blocks) {
@@ -171,12 +173,31 @@ std::string render_site(const SiteView& site) {
   if (site.unavailable) {
     text += fmt::format("  {}\n", printable(*site.unavailable));
   }
-  text += section("Nodes", node_table(site.nodes)) + section("Power", spare_table(site.spare));
+  Table rules = spare_table();
+  add_spare_rules(rules, "", site.spare);
+  text += section("Nodes", node_table(site.nodes)) + section("Power", rules);
   if (site.energy_saved_kwh) {
     text += fmt::format("  Turning nodes off has saved {:.1f} kWh.\n", *site.energy_saved_kwh);
   }
   return text + section("Blocks", block_table(site.blocks)) +
          section("Resource handles", handle_table(site.handles));
+}
+
+std::string render_power(const std::vector<SiteView>& sites) {
+  Table states({"SITE", "ON", "OFF", "BOOTING", "HALTING", "SAVED"});
+  Table rules = spare_table();
+  for (const SiteView& site : sites) {
+    const auto count = [&](PowerState power) {
+      return Cell::number(std::ranges::count(site.nodes, power, &NodeView::power));
+    };
+    states.add(
+        {site.name, count(PowerState::on), count(PowerState::off), count(PowerState::booting),
+         count(PowerState::halting),
+         Cell::number(site.energy_saved_kwh ? fmt::format("{:.1f} kWh", *site.energy_saved_kwh)
+                                            : "")});
+    add_spare_rules(rules, site.name, site.spare);
+  }
+  return section("Power", states) + section("Power rules", rules);
 }
 
 std::string render_sites(const api::SiteList& list) {

@@ -45,17 +45,28 @@ const Inventory& Allocator::inventory() const { return occupancy_->inventory(); 
 
 void Allocator::set(const ReservationId& reservation, ClaimPtr current, ClaimPtr next) {
   occupancy_->set(reservation, std::move(current), std::move(next));
+  ++revision_;
 }
 
-void Allocator::set_blocks(const std::vector<Closure>& blocks) { occupancy_->set_blocks(blocks); }
+void Allocator::set_blocks(const std::vector<Closure>& blocks) {
+  occupancy_->set_blocks(blocks);
+  ++revision_;
+}
 
 void Allocator::set_foreign(const std::vector<Closure>& foreign) {
   occupancy_->set_foreign(foreign);
+  ++revision_;
 }
 
-void Allocator::set_drained(NodeSet nodes) { occupancy_->states().drained = std::move(nodes); }
+void Allocator::set_drained(NodeSet nodes) {
+  occupancy_->states().drained = std::move(nodes);
+  ++revision_;
+}
 
-void Allocator::set_down(NodeSet nodes) { occupancy_->states().down = std::move(nodes); }
+void Allocator::set_down(NodeSet nodes) {
+  occupancy_->states().down = std::move(nodes);
+  ++revision_;
+}
 
 void Allocator::set_powered_off(NodeSet nodes) {
   occupancy_->states().powered_off = std::move(nodes);

@@ -110,6 +110,8 @@ class Allocator {
 
   // ---- Reads.
 
+  /// Rises when a claim or a closure is set, or the drained or down nodes are.
+  std::int64_t revision() const { return revision_; }
   /// For each node.
   std::vector<NodeSpare> spare(Instant at) const;
   /// All that overlap the window, by start. Valid until anything is set or forgotten.
@@ -121,6 +123,7 @@ class Allocator {
 
  private:
   std::unique_ptr<Occupancy> occupancy_;
+  std::int64_t revision_ = 0;
 };
 
 }  // namespace tutti::sites

@@ -7,13 +7,13 @@ namespace tutti::sites::power {
 std::vector<Unready> unready_nodes(const Timing& timing, const States& states,
                                    const std::map<Instant, NodeSet>& boots,
                                    const std::vector<Due>& queue, Instant now) {
-  const Instant after_a_boot = timing.next_step(now) + timing.wave() + timing.preparation;
+  const Instant after_a_boot = timing.next_step(now) + timing.wave();
   std::map<Instant, NodeSet> by_time;
   by_time[after_a_boot] = states.unread;
   for (const auto& [expected, nodes] : boots) {
     // A second of the margin went by between the booking and the boot.
     const Instant promised = expected + timing.margin - Duration{1};
-    by_time[promised > now ? promised + timing.preparation : after_a_boot] |= nodes;
+    by_time[promised > now ? promised : after_a_boot] |= nodes;
   }
 
   Count ahead = states.booting.size();

@@ -60,7 +60,7 @@ NodeSet nodes_named_like(const NodeNames& hosts, const NodeNames& nodes) {
 Saver::Saver(const SiteConfig& config, const Inventory& inventory, const Notes& notes,
              NodeNames own_names, Instant now)
     : driver_(config.power->driver),
-      timing_(*config.power),
+      timing_(config),
       own_names_(std::move(own_names)),
       noted_off_(noted_nodes(notes)),
       switchboard_(timing_),
@@ -74,7 +74,7 @@ void Saver::on_layout(const SiteConfig& config, const Inventory& inventory, Inst
   const PowerConfig& power = *config.power;
   driver_ = power.driver;
   read_only_ = config.read_only;
-  timing_ = Timing(power);
+  timing_ = Timing(config);
   survey_period_ = config.slurm ? config.slurm->refresh : usual_survey_period;
   rules_ = rules_of(power, inventory);
   switchboard_.set_timing(timing_);

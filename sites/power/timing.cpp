@@ -21,17 +21,26 @@ Duration halt_limit_of(const PowerConfig& config) {
                                           : std::max(config.boot_time, Duration{5});
 }
 
+Duration longest_lead(const SiteConfig& site) {
+  Duration longest{};
+  for (const ResourceClassConfig& class_ : site.resource_classes) {
+    longest = std::max(longest, class_.create.empty() ? Duration{} : class_.lead);
+  }
+  return longest;
+}
+
 }  // namespace
 
-Timing::Timing(const PowerConfig& config)
-    : sight(sight_of(config)),
-      boot(config.boot_time),
-      idle(config.idle_time),
+Timing::Timing(const SiteConfig& site)
+    : sight(sight_of(*site.power)),
+      boot(site.power->boot_time),
+      idle(site.power->idle_time),
       margin(std::clamp(boot / 10, Duration{3}, Duration{30})),
       step(margin / 2),
-      halt(halt_limit_of(config)),
+      halt(halt_limit_of(*site.power)),
       patience(std::max(boot / 2, Duration{3})),
-      max_boots(config.max_boots) {}
+      preparation(longest_lead(site)),
+      max_boots(site.power->max_boots) {}
 
 Duration Timing::look_ahead(Count nodes) const {
   return halt + idle + wake_lead() + queueing(nodes + max_boots.value_or(0));

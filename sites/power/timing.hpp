@@ -18,7 +18,8 @@ enum class Sight {
 
 /// All that follows from a site file's `[power]` about how long things take.
 struct Timing {
-  explicit Timing(const PowerConfig& config);
+  /// The site has `[power]`.
+  explicit Timing(const SiteConfig& site);
 
   /// From deciding to boot a node until it is seen to be up.
   Duration wave() const { return boot + margin; }

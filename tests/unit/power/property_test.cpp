@@ -114,7 +114,7 @@ TEST(PowerProperty, UnderOneRuleAsFewGoOffAsByBruteForce) {
     const Rules rules = rules_of(*site.config.power, inventory);
     const Rule& rule = rules.max_spare[0];
     const Situation situation = site.random_situation(inventory);
-    const NodeSet halt = make_plan(inventory, rules, Timing(*site.config.power), situation).halt;
+    const NodeSet halt = make_plan(inventory, rules, Timing(site.config), situation).halt;
 
     const NodeSet useful = may_go_off(inventory, situation) & rule.nodes;
     ASSERT_TRUE((halt - useful).empty()) << "seed " << seed;
@@ -135,7 +135,7 @@ TEST(PowerProperty, UnderManyRulesEveryNodeThatGoesOffIsNeededOff) {
     const Inventory inventory(site.config.pools);
     const Rules rules = rules_of(*site.config.power, inventory);
     const Situation situation = site.random_situation(inventory);
-    const NodeSet halt = make_plan(inventory, rules, Timing(*site.config.power), situation).halt;
+    const NodeSet halt = make_plan(inventory, rules, Timing(site.config), situation).halt;
     const auto value = [&](const Rule& rule, const NodeSet& off) {
       return slow_value(rule, inventory, situation, off);
     };

@@ -9,6 +9,8 @@
 
 namespace tutti::sites {
 
+class Allocator;
+
 struct SiteSettings {
   /// How long a write that nobody waits for may wait for another, to share its sync.
   Millis linger{5};
@@ -59,6 +61,10 @@ class Site {
   std::vector<PartView> parts(Now now) const;
   /// The records as memory has them. A part that has ended stays for its gap, a minute at least.
   const SiteSnapshot& records() const;
+  /// The committed part, if there is one.
+  std::optional<PartRecord> part(const ReservationId& id) const;
+  /// Who has which nodes when, holds included. Any other call may replace it.
+  const Allocator& allocator() const;
   /// Holds that are not yet prepared.
   std::size_t hold_count() const;
 
@@ -71,11 +77,8 @@ class Site {
   /// For every reservation that should have anything outside.
   std::vector<OutsideWish> outside_wishes() const;
 
-  // ---- For companions in the same thread, such as power saving. Unknown names are ignored.
+  // ---- For companions in the same thread. Unknown names are ignored.
 
-  /// A node is not offered before `ready`, and one that is on wins ties.
-  void set_power(const std::string& node, PowerState state, std::optional<Instant> ready, Now now);
-  void set_power_report(std::vector<SpareView> spare, std::optional<double> energy_saved_kwh);
   void mark_down(const std::string& node, std::string reason, Now now);
   /// Sets or clears one named problem of a committed part. The site fills in its own name.
   void set_problem(const ReservationId& id, const std::string& name, std::optional<Problem> problem,

@@ -16,8 +16,10 @@ namespace tutti::sites {
 struct ProgressRecord {
   wire::Term term;
   wire::Position applied;
+  /// The end of the last part that was forgotten. A clock that shows less has been set back.
+  Instant forgotten_through{};
 };
-BOOST_DESCRIBE_STRUCT(ProgressRecord, (), (term, applied))
+BOOST_DESCRIBE_STRUCT(ProgressRecord, (), (term, applied, forgotten_through))
 
 /// What the administrator has said about nodes.
 struct NodesRecord {
@@ -46,8 +48,11 @@ struct PartRecord {
   std::map<std::string, Problem> troubles;
   /// Why the plan differs from the ledger's, until the broker has noted it.
   std::optional<std::string> unreported;
+  /// The broker set it without a vote, and the site file does not allow it: it gets no nodes.
+  bool unadmitted = false;
 };
-BOOST_DESCRIBE_STRUCT(PartRecord, (), (version, incarnation, spec, plan, troubles, unreported))
+BOOST_DESCRIBE_STRUCT(PartRecord, (),
+                      (version, incarnation, spec, plan, troubles, unreported, unadmitted))
 
 /// A part, or a change to one, that the site has voted for. A reservation has one at most.
 struct PreparedRecord {
@@ -60,31 +65,45 @@ struct PreparedRecord {
 };
 BOOST_DESCRIBE_STRUCT(PreparedRecord, (), (hold, term, version, spec, plan, victims))
 
-/// The administrator has taken a reservation's part back: its records hold no nodes any more.
+/// All that is left of a part that the administrator has taken back. It keeps the part from being
+/// booked again, until the latest end that it has had.
 struct ReleaseRecord {
   std::string reason;
-  /// The latest end that the part has had. After it there is nothing left to book again.
-  Instant until{};
+  Version version = 0;
+  /// Above that of any plan that the part has had.
+  std::int64_t revision = 0;
+  PartSpec spec;
+  /// Whether the broker knows.
+  bool noted = false;
 };
-BOOST_DESCRIBE_STRUCT(ReleaseRecord, (), (reason, until))
+BOOST_DESCRIBE_STRUCT(ReleaseRecord, (), (reason, version, revision, spec, noted))
 
 /// A resource handle. Its coming uses are in the parts' plans.
 struct HandleRecord {
   struct Instance {
     std::string node;
-    /// The end of the handle's latest use that is over.
+    /// The end of the handle's latest use that has left the parts' plans.
     Instant last_use{};
     /// False from before its `create` command starts until that has succeeded.
     bool ready = false;
+  };
+  /// An instance that is no longer wanted, and has yet to be destroyed.
+  struct Leftover {
+    std::string class_;
+    std::string node;
+
+    bool operator==(const Leftover&) const = default;
   };
   std::string owner;
   /// Handles are taken in the order in which they were created.
   std::int64_t serial = 0;
   /// What really exists, by class.
   std::map<std::string, Instance> instances;
+  std::vector<Leftover> leftovers;
 };
 BOOST_DESCRIBE_STRUCT(HandleRecord::Instance, (), (node, last_use, ready))
-BOOST_DESCRIBE_STRUCT(HandleRecord, (), (owner, serial, instances))
+BOOST_DESCRIBE_STRUCT(HandleRecord::Leftover, (), (class_, node))
+BOOST_DESCRIBE_STRUCT(HandleRecord, (), (owner, serial, instances, leftovers))
 
 /// The whole store. A new site starts from an empty one.
 struct SiteSnapshot {

@@ -1,0 +1,111 @@
+#include "sites/handles/scoring.hpp"
+
+#include <utility>
+
+namespace tutti::sites {
+
+Scorer::Scorer(const Instances& instances, const std::vector<ResourceWish>& wishes,
+               const Handles& handles, const Inventory& inventory) {
+  for (const ResourceWish& wish : wishes) {
+    Stake stake{.wish = wish};
+    if (const auto instance = instances.find(wish.class_); instance != instances.end()) {
+      stake.home = inventory.find(instance->second.node);
+      stake.reach = handles.reach(wish.class_, instance->second.node);
+    }
+    stakes_.push_back(std::move(stake));
+  }
+}
+
+InstanceFate Scorer::Stake::fate(NodeId node) const {
+  if (home == node) {
+    return InstanceFate::kept;
+  }
+  return reach.contains(node) ? InstanceFate::moved : InstanceFate::new_;
+}
+
+std::int64_t Scorer::score(NodeId node) const {
+  std::int64_t sum = 0;
+  for (const Stake& stake : stakes_) {
+    const InstanceFate fate = stake.fate(node);
+    sum += stake.wish.priority * (fate == InstanceFate::kept    ? 2
+                                  : fate == InstanceFate::moved ? 1
+                                                                : 0);
+  }
+  return sum;
+}
+
+std::map<std::string, InstanceFate> Scorer::fates(NodeId node) const {
+  std::map<std::string, InstanceFate> fates;
+  for (const Stake& stake : stakes_) {
+    fates[stake.wish.class_] = stake.fate(node);
+  }
+  return fates;
+}
+
+std::vector<NodeId> Scorer::homes() const {
+  std::vector<NodeId> nodes;
+  for (const Stake& stake : stakes_) {
+    if (stake.home) {
+      nodes.push_back(*stake.home);
+    }
+  }
+  return nodes;
+}
+
+std::int64_t Scorer::most_elsewhere() const {
+  std::int64_t sum = 0;
+  for (const Stake& stake : stakes_) {
+    sum += stake.reach.empty() ? 0 : stake.wish.priority;
+  }
+  return sum;
+}
+
+Lineup::Lineup(std::vector<Candidate> nodes) : nodes_(std::move(nodes)) {
+  ranks_.reserve(nodes_.size());
+  for (std::size_t rank = 0; rank < nodes_.size(); ++rank) {
+    ranks_.emplace(nodes_[rank].node, rank);
+  }
+}
+
+std::optional<Candidate> Lineup::take_best(const Scorer& scorer) {
+  while (first_left_ < nodes_.size() && !ranks_.contains(nodes_[first_left_].node)) {
+    ++first_left_;
+  }
+  if (first_left_ == nodes_.size()) {
+    return std::nullopt;
+  }
+  std::size_t best = first_left_;
+  std::int64_t best_score = scorer.score(nodes_[best].node);
+  const auto consider = [&](NodeId node) {
+    if (const auto rank = ranks_.find(node); rank != ranks_.end()) {
+      const std::int64_t score = scorer.score(node);
+      if (score > best_score || (score == best_score && rank->second < best)) {
+        best = rank->second;
+        best_score = score;
+      }
+    }
+  };
+  const std::int64_t ceiling = scorer.most_elsewhere();
+  for (std::size_t rank = best + 1; rank < nodes_.size() && best_score < ceiling; ++rank) {
+    consider(nodes_[rank].node);
+  }
+  for (const NodeId home : scorer.homes()) {
+    consider(home);
+  }
+  remove(nodes_[best].node);
+  return nodes_[best];
+}
+
+void Lineup::remove(NodeId node) { ranks_.erase(node); }
+
+std::vector<NodeId> Lineup::left() const {
+  std::vector<NodeId> nodes;
+  for (const Candidate& candidate : nodes_) {
+    if (ranks_.contains(candidate.node)) {
+      nodes.push_back(candidate.node);
+    }
+  }
+  return nodes;
+}
+
+}  // namespace tutti::sites

@@ -1,0 +1,58 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <unordered_map>
+#include <vector>
+
+#include "sites/handles/handles.hpp"
+
+namespace tutti::sites {
+
+/// What one handle makes of each node: the sum, over the classes asked for, of priority times
+/// 2 if the instance is there, 1 if it can be moved there, and 0 if it must be made anew.
+class Scorer {
+ public:
+  Scorer(const Instances& instances, const std::vector<ResourceWish>& wishes,
+         const Handles& handles, const Inventory& inventory);
+
+  std::int64_t score(NodeId node) const;
+  std::map<std::string, InstanceFate> fates(NodeId node) const;
+
+  /// The nodes that have an instance.
+  std::vector<NodeId> homes() const;
+  /// No other node scores more than this.
+  std::int64_t most_elsewhere() const;
+
+ private:
+  struct Stake {
+    ResourceWish wish;
+    std::optional<NodeId> home;
+    NodeSet reach;
+
+    InstanceFate fate(NodeId node) const;
+  };
+
+  std::vector<Stake> stakes_;
+};
+
+/// Nodes for handles to choose from, in the order that settles ties.
+class Lineup {
+ public:
+  explicit Lineup(std::vector<Candidate> nodes);
+
+  /// The best that is left, which then leaves the line-up.
+  std::optional<Candidate> take_best(const Scorer& scorer);
+  void remove(NodeId node);
+  std::vector<NodeId> left() const;
+
+ private:
+  std::vector<Candidate> nodes_;
+  /// Of those that are left.
+  std::unordered_map<NodeId, std::size_t> ranks_;
+  std::size_t first_left_ = 0;
+};
+
+}  // namespace tutti::sites

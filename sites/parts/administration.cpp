@@ -1,0 +1,250 @@
+#include "sites/parts/administration.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <set>
+#include <utility>
+
+#include "protocol/hostlist.hpp"
+#include "protocol/limits.hpp"
+#include "protocol/text.hpp"
+#include "sites/parts/admission.hpp"
+#include "sites/parts/plans.hpp"
+
+namespace tutti::sites {
+namespace {
+
+constexpr std::size_t longest_reason = 1'024;
+
+void check_reason(const std::string& reason) {
+  if (reason.size() > longest_reason) {
+    throw_invalid("reason", fmt::format("The reason has {} bytes, and the limit is {}.",
+                                        reason.size(), longest_reason));
+  }
+}
+
+/// "Node c7 is down: fan failure."
+std::string sentence_about(const NodeSet& nodes, const Inventory& inventory, std::string_view state,
+                           const std::string& reason) {
+  const std::string names = inventory.hostlist(nodes);
+  const std::string subject = names.size() > limits::name_bytes
+                                  ? fmt::format("{} nodes are", nodes.size())
+                              : nodes.size() == 1 ? fmt::format("Node {} is", names)
+                                                  : fmt::format("Nodes {} are", names);
+  return fmt::format("{} {}{}{}{}", subject, state, reason.empty() ? "" : ": ", reason,
+                     reason.ends_with('.') ? "" : ".");
+}
+
+/// "r-1, r-2 and 7 more".
+std::string some_of(const std::vector<ReservationId>& ids) {
+  constexpr std::size_t most_named = 10;
+  std::string text;
+  for (std::size_t index = 0; index < std::min(ids.size(), most_named); ++index) {
+    text += (index > 0 ? ", " : "") + ids[index].text;
+  }
+  return ids.size() > most_named ? fmt::format("{} and {} more", text, ids.size() - most_named)
+                                 : text;
+}
+
+}  // namespace
+
+Administration::Administration(Turn& turn, Scribe& scribe, Estate& estate, Book& book, Holds& holds,
+                               Repairs& repairs)
+    : turn_(turn),
+      scribe_(scribe),
+      estate_(estate),
+      book_(book),
+      holds_(holds),
+      repairs_(repairs) {}
+
+AdminOutcome Administration::carry_out(const MarkNodes& command) {
+  check_reason(command.reason);
+  return mark(nodes_named(command.nodes), command.state, command.reason);
+}
+
+AdminOutcome Administration::mark(const NodeSet& nodes, NodeState state,
+                                  const std::string& reason) {
+  auto& marks = scribe_.edit_nodes().marks;
+  for (const std::string& node : estate_.inventory().names(nodes)) {
+    const auto old = marks.find(node);
+    const bool is_down = old != marks.end() && old->second.state == NodeState::down;
+    if (state == NodeState::up) {
+      marks.erase(node);
+    } else if (state == NodeState::down || !is_down) {
+      marks[node] = {state, reason};
+    }
+  }
+  estate_.read_node_states();
+  if (state == NodeState::up) {
+    repairs_.reconsider_all();
+    return {};
+  }
+  for (const ReservationId& id : holds_.on(nodes)) {
+    holds_.drop_for(id);
+  }
+  return {.changed = repairs_.evacuate(sentence_about(nodes, estate_.inventory(), "down", reason))};
+}
+
+AdminOutcome Administration::carry_out(const BlockNodes& command) {
+  check_reason(command.reason);
+  const NodeSet nodes = nodes_named(command.nodes);
+  if (!is_sane(command.from) || !is_sane(command.until) || command.until <= command.from) {
+    throw_invalid("until", "A block must end after it starts.");
+  }
+  if (command.until <= turn_.instant()) {
+    throw_invalid("until", "The block would be over already. Give an end that is still to come.");
+  }
+  std::vector<ReservationId> obstacles =
+      in_the_way(nodes, {std::max(command.from, turn_.instant()), command.until});
+  if (!obstacles.empty() && !command.force) {
+    const std::string named = some_of(obstacles);
+    throw Failure(
+        {.reason = Reason::conflict,
+         .message = fmt::format("The block overlaps {}. Choose other nodes or times, or use "
+                                "--force, which gives those parts other nodes if any are free.",
+                                named),
+         .reservations = std::move(obstacles)});
+  }
+  NodesRecord& record = scribe_.edit_nodes();
+  std::erase_if(record.blocks,
+                [&](const Block& old) { return old.end <= estate_.earliest_start(); });
+  const std::string id = fmt::format("b-{}", ++record.blocks_made);
+  record.blocks.push_back(
+      {id, estate_.inventory().hostlist(nodes), command.from, command.until, command.reason});
+  estate_.read_node_states();
+  return {.block = id,
+          .changed = repairs_.evacuate(
+              sentence_about(nodes, estate_.inventory(), "blocked", command.reason))};
+}
+
+AdminOutcome Administration::carry_out(const Unblock& command) {
+  if (command.id.starts_with("file-")) {
+    throw_invalid("id",
+                  fmt::format("Block {} stands in the site file. Remove it there, and reload.",
+                              quote(command.id)));
+  }
+  std::vector<std::string> known;
+  for (const Block& block : scribe_.records().nodes.blocks) {
+    known.push_back(block.id);
+  }
+  if (std::ranges::find(known, command.id) == known.end()) {
+    throw Failure(Reason::not_found, fmt::format("There is no block {}.{}", quote(command.id),
+                                                 suggestion(command.id, known)));
+  }
+  std::erase_if(scribe_.edit_nodes().blocks,
+                [&](const Block& block) { return block.id == command.id; });
+  estate_.read_node_states();
+  repairs_.reconsider_all();
+  return {};
+}
+
+AdminOutcome Administration::carry_out(const ReleaseParts& command) {
+  check_reason(command.reason);
+  if (command.reason.empty()) {
+    throw_invalid("reason", "Give a reason: the reservation's owner will be told it.");
+  }
+  for (const ReservationId& id : command.ids) {
+    if (!book_.part(id) && book_.prepared(id) == nullptr && !book_.is_released(id)) {
+      throw Failure(Reason::not_found,
+                    fmt::format("The site has no part of {}, so nothing was released. `tutti site "
+                                "parts` lists those that it has.",
+                                quote(id.text)));
+    }
+  }
+  AdminOutcome outcome;
+  for (const ReservationId& id : command.ids) {
+    if (!book_.is_released(id)) {
+      holds_.drop_for(id);
+      book_.release(id, command.reason);
+      outcome.changed.push_back(id);
+    }
+  }
+  return outcome;
+}
+
+void Administration::check_reload(const SiteConfig& config) const {
+  const SiteConfig& present = estate_.config();
+  if (config.pools == present.pools && config.blocks == present.blocks) {
+    return;
+  }
+  Allocator trial = estate_.allocator_for(config);
+  std::set<ReservationId> stranded;
+  const auto try_out = [&](const ReservationId& id, const auto& record, const ClaimPtr& beside) {
+    ClaimPtr claim = to_claim(trial.inventory(), record.spec, record.plan.placements);
+    const Instant from = std::max(record.spec.interval.start, turn_.instant());
+    if (from < record.spec.interval.end) {
+      if (beside) {
+        trial.set(id, nullptr);
+      }
+      if (claim->nodes().size() < std::ssize(node_names(record.plan.placements)) ||
+          !trial.fits(*claim, from)) {
+        stranded.insert(id);
+      }
+      trial.set(id, beside, claim);
+    }
+  };
+  const SiteSnapshot& records = scribe_.records();
+  // A borrower is in the way only of a borrower, so they come last.
+  for (const bool borrowers : {false, true}) {
+    for (const auto& [id, part] : records.parts) {
+      if (part.spec.terms.preemptible == borrowers) {
+        try_out(id, part, nullptr);
+      }
+    }
+  }
+  for (const auto& [id, prepared] : records.prepared) {
+    const std::optional<PartRecord> part = book_.part(id);
+    try_out(id, prepared,
+            part ? to_claim(trial.inventory(), part->spec, part->plan.placements) : nullptr);
+  }
+  if (!stranded.empty()) {
+    std::vector<ReservationId> ids(stranded.begin(), stranded.end());
+    const std::string named = some_of(ids);
+    throw Failure(
+        {.reason = Reason::conflict,
+         .message = fmt::format("The new file takes nodes, slots or time from {}, so nothing "
+                                "has changed. First move those parts with `tutti site down`, "
+                                "or release them.",
+                                named),
+         .reservations = std::move(ids)});
+  }
+}
+
+NodeSet Administration::nodes_named(const std::string& hostlist) const {
+  if (estate_.blind()) {
+    throw Failure(Reason::site_unavailable,
+                  "Slurm has not yet said which nodes there are. Try again when it has.");
+  }
+  const NodeNames names = expand_hostlist(hostlist);
+  if (names.empty()) {
+    throw_invalid("nodes", "Name at least one node.");
+  }
+  const Inventory& inventory = estate_.inventory();
+  for (const std::string& name : names) {
+    if (!inventory.find(name)) {
+      const std::optional<std::string> meant = nearest(name, inventory.names(inventory.all()));
+      throw_invalid("nodes", fmt::format("The site has no node {}.{}", quote(name),
+                                         meant ? fmt::format(" Did you mean {}?", quote(*meant))
+                                               : " `tutti site status` lists its nodes."));
+    }
+  }
+  return inventory.find_all(names);
+}
+
+/// Holds are not: they give way.
+std::vector<ReservationId> Administration::in_the_way(const NodeSet& nodes,
+                                                      Interval interval) const {
+  Lift lift(book_);
+  for (const ReservationId& id : holds_.on(nodes)) {
+    lift.next_claim(id);
+  }
+  std::vector<ReservationId> ids = estate_.allocator().touching(nodes, interval);
+  std::erase_if(ids, [&](const ReservationId& id) {
+    const std::optional<PartRecord> part = book_.part(id);
+    return book_.prepared(id) == nullptr && part && part->spec.interval.end <= turn_.instant();
+  });
+  return ids;
+}
+
+}  // namespace tutti::sites

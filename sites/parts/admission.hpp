@@ -1,0 +1,36 @@
+#pragma once
+
+#include <optional>
+#include <vector>
+
+#include "sites/parts/estate.hpp"
+
+// A site takes nothing on trust: what a broker sends passes these checks before the calendar
+// sees it.
+
+namespace tutti::sites {
+
+/// Far beyond any version, revision or position, and far from overflowing.
+bool is_sane(std::int64_t number);
+bool is_sane(Instant instant);
+bool are_sane(const std::vector<Count>& counts, std::size_t selectors);
+
+/// Whether an id may stand in a file, a log and a Slurm reservation's name.
+bool is_sane(const ReservationId& id);
+bool is_sane(const PartSpec& spec);
+
+/// Why the site gives nothing for this demand, whatever its calendar. The allocator has more
+/// reasons.
+std::optional<Error> obstacle_to(const wire::Demand& demand, const Estate& estate);
+
+/// Why the site will not book a sane part that it has never voted for.
+std::optional<std::string> objection_to(const ReservationId& id, const PartSpec& spec,
+                                        const Estate& estate, Instant now);
+
+/// The nodes that the ledger believes a part has. Null unless they could be a part's.
+ClaimPtr believed_claim(const Inventory& inventory, const PartSpec& spec, const PartPlan& plan);
+
+/// Whether `allow_users` lets a user in.
+bool is_allowed(const SiteConfig& config, const std::string& user);
+
+}  // namespace tutti::sites

@@ -1,0 +1,329 @@
+#include "sites/parts/book.hpp"
+
+#include <algorithm>
+
+#include "sites/parts/plans.hpp"
+
+namespace tutti::sites {
+
+Book::Book(Turn& turn, Scribe& scribe, Estate& estate, Handles& handles)
+    : turn_(turn), scribe_(scribe), estate_(estate), handles_(handles) {
+  for (const auto& [id, release] : scribe_.records().releases) {
+    ends_.emplace(release.spec.interval.end, id);
+    if (!release.noted) {
+      unreported_.insert(id);
+    }
+  }
+}
+
+void Book::claim_all() {
+  const SiteSnapshot& records = scribe_.records();
+  next_claims_.clear();
+  short_.clear();
+  for (const auto& [id, part] : records.parts) {
+    const ClaimPtr claim = claim_of(part);
+    estate_.allocator().set(id, claim);
+    index(id, part, *claim);
+    if (!part.spec.terms.resources.empty()) {
+      handles_.track(id, part, prepared(id));
+    }
+  }
+  for (const auto& [id, prepared] : records.prepared) {
+    set_next_claim(id, to_claim(estate_.inventory(), prepared.spec, prepared.plan.placements));
+    handles_.track(id, part(id), &prepared);
+  }
+}
+
+std::optional<PartRecord> Book::part(const ReservationId& id) const {
+  const auto& parts = scribe_.records().parts;
+  const auto found = parts.find(id);
+  return found == parts.end() ? std::nullopt : std::optional(found->second);
+}
+
+const PreparedRecord* Book::prepared(const ReservationId& id) const {
+  const auto& prepared = scribe_.records().prepared;
+  const auto found = prepared.find(id);
+  return found == prepared.end() ? nullptr : &found->second;
+}
+
+ClaimPtr Book::claim_of(const ReservationId& id) const {
+  const std::optional<PartRecord> found = part(id);
+  return found ? claim_of(*found) : nullptr;
+}
+
+ClaimPtr Book::next_claim_of(const ReservationId& id) const {
+  const auto found = next_claims_.find(id);
+  return found == next_claims_.end() ? nullptr : found->second;
+}
+
+ClaimPtr Book::claim_of(const PartRecord& part) const {
+  return to_claim(estate_.inventory(), part.spec, part.plan.placements);
+}
+
+void Book::put_part(const ReservationId& id, PartRecord part, const ClaimPtr& claim) {
+  unindex(id);
+  index(id, part, *claim);
+  if (short_.contains(id)) {
+    note_freed(part.spec.interval);
+  }
+  estate_.allocator().set(id, claim, next_claim_of(id));
+  scribe_.set_part(id, std::move(part));
+  note_changed(id);
+}
+
+void Book::erase_part(const ReservationId& id) {
+  if (scribe_.records().parts.contains(id)) {
+    unindex(id);
+    scribe_.set_part(id, std::nullopt);
+    occupy(id);
+    note_changed(id);
+  }
+}
+
+void Book::put_prepared(const ReservationId& id, PreparedRecord prepared) {
+  scribe_.set_prepared(id, std::move(prepared));
+  note_changed(id);
+}
+
+void Book::erase_prepared(const ReservationId& id) {
+  if (const PreparedRecord* record = prepared(id)) {
+    note_freed(record->spec.interval);
+    set_next_claim(id, nullptr);
+    scribe_.set_prepared(id, std::nullopt);
+    note_changed(id);
+  }
+}
+
+void Book::commit(const ReservationId& id, PartRecord part, const ClaimPtr& claim) {
+  next_claims_.erase(id);
+  scribe_.set_prepared(id, std::nullopt);
+  put_part(id, std::move(part), claim);
+}
+
+void Book::set_next_claim(const ReservationId& id, ClaimPtr claim) {
+  if (claim) {
+    next_claims_.insert_or_assign(id, std::move(claim));
+  } else {
+    next_claims_.erase(id);
+  }
+  occupy(id);
+}
+
+void Book::set_trouble(const ReservationId& id, const std::string& name,
+                       std::optional<Problem> problem) {
+  std::optional<PartRecord> record = part(id);
+  if (!record) {
+    return;
+  }
+  const std::vector<Problem> before = record->plan.problems;
+  std::optional<Problem> shortage = shortage_of(*record);
+  std::string reason = problem ? problem->reason : "The trouble is over.";
+  if (problem) {
+    problem->site = estate_.config().name;
+    record->troubles.insert_or_assign(name, *std::move(problem));
+  } else {
+    record->troubles.erase(name);
+  }
+  list_problems(*record, std::move(shortage));
+  if (record->plan.problems != before) {
+    revise(*record, std::move(reason));
+    unreported_.insert(id);
+    changed_.insert(id);
+    scribe_.set_part(id, std::move(record));
+  }
+}
+
+void Book::release(const ReservationId& id, const std::string& reason) {
+  ReleaseRecord release{.reason = reason};
+  const auto cover = [&](const auto& record) {
+    const Instant end = std::max(release.spec.interval.end, record.spec.interval.end);
+    release.spec = record.spec;
+    release.spec.interval.end = end;
+    release.version = record.version;
+    release.revision = std::max(release.revision, record.plan.revision + 1);
+  };
+  if (const PreparedRecord* record = prepared(id)) {
+    cover(*record);
+  }
+  if (const std::optional<PartRecord> record = part(id)) {
+    cover(*record);
+  }
+  erase_prepared(id);
+  erase_part(id);
+  put_release(id, std::move(release));
+}
+
+bool Book::is_released(const ReservationId& id) const {
+  return scribe_.records().releases.contains(id);
+}
+
+void Book::uphold_release(const ReservationId& id, Version version, Instant end) {
+  ReleaseRecord release = scribe_.records().releases.at(id);
+  ends_.erase({release.spec.interval.end, id});
+  release.spec.interval.end = std::max(release.spec.interval.end, end);
+  release.version = version;
+  ++release.revision;
+  release.noted = false;
+  put_release(id, std::move(release));
+}
+
+void Book::forget_ended() {
+  auto next = ends_.begin();
+  while (next != ends_.end() && forgetting_time(next->first) <= turn_.instant()) {
+    const auto [end, id] = *next++;
+    if (next_claims_.contains(id)) {
+      continue;
+    }
+    if (is_released(id)) {
+      ends_.erase({end, id});
+      unreported_.erase(id);
+      scribe_.set_release(id, std::nullopt);
+    } else {
+      erase_part(id);
+    }
+    Instant& through = scribe_.edit_progress().forgotten_through;
+    through = std::max(through, end);
+  }
+}
+
+std::optional<Instant> Book::next_forgetting() const {
+  const auto first = std::ranges::find_if(
+      ends_, [&](const End& end) { return !next_claims_.contains(end.second); });
+  return first == ends_.end() ? std::nullopt : std::optional(forgetting_time(first->first));
+}
+
+std::optional<Instant> Book::next_freeing() const {
+  std::optional<Instant> next;
+  for (const Pool& pool : estate_.inventory().pools()) {
+    const auto end = ends_.lower_bound({turn_.instant() - pool.config.gap + Duration{1}, {}});
+    if (end != ends_.end()) {
+      keep_sooner(next, std::optional(end->first + pool.config.gap));
+    }
+  }
+  return next;
+}
+
+Count Book::standing(Instant now) const {
+  Count ended = 0;
+  for (auto end = ends_.begin(); end != ends_.end() && end->first <= now; ++end) {
+    ended += is_released(end->second) ? 0 : 1;
+  }
+  return std::ssize(scribe_.records().parts) - ended;
+}
+
+wire::Report Book::report(const ReservationId& id) const {
+  if (std::optional<PartRecord> record = part(id)) {
+    return {.reservation = id,
+            .version = record->version,
+            .plan = std::move(record->plan),
+            .reason = record->unreported.value_or("")};
+  }
+  const ReleaseRecord& release = scribe_.records().releases.at(id);
+  return {.reservation = id,
+          .version = release.version,
+          .plan = {.revision = release.revision},
+          .released = true,
+          .reason = release.reason};
+}
+
+void Book::compare_plans(const ReservationId& id, const PartPlan& believed) {
+  std::optional<PartRecord> record = part(id);
+  if (!record || (record->plan == believed && !record->unreported)) {
+    return;
+  }
+  PartPlan& plan = record->plan;
+  plan.revision = std::max(plan.revision, believed.revision);
+  if (plan == believed) {
+    record->unreported.reset();
+    unreported_.erase(id);
+  } else {
+    revise(*record, record->unreported.value_or("The site has planned the part anew."));
+    unreported_.insert(id);
+  }
+  scribe_.set_part(id, std::move(record));
+}
+
+void Book::on_noted(const wire::Noted& noted) {
+  const ReservationId& id = noted.reservation;
+  if (!unreported_.contains(id) || report(id).plan.revision != noted.revision) {
+    return;
+  }
+  unreported_.erase(id);
+  if (std::optional<PartRecord> record = part(id)) {
+    record->unreported.reset();
+    scribe_.set_part(id, std::move(record));
+  } else {
+    ReleaseRecord release = scribe_.records().releases.at(id);
+    release.noted = true;
+    scribe_.set_release(id, std::move(release));
+  }
+}
+
+void Book::occupy(const ReservationId& id) {
+  estate_.allocator().set(id, claim_of(id), next_claim_of(id));
+}
+
+void Book::index(const ReservationId& id, const PartRecord& part, const Claim& claim) {
+  ends_.emplace(part.spec.interval.end, id);
+  if (shortfall(claim, part.spec) > 0) {
+    short_.emplace(id, part.spec.interval);
+  }
+  if (part.unreported) {
+    unreported_.insert(id);
+  }
+}
+
+void Book::unindex(const ReservationId& id) {
+  if (const std::optional<PartRecord> old = part(id)) {
+    ends_.erase({old->spec.interval.end, id});
+    short_.erase(id);
+    unreported_.erase(id);
+    note_freed(old->spec.interval);
+  }
+}
+
+void Book::put_release(const ReservationId& id, ReleaseRecord release) {
+  ends_.emplace(release.spec.interval.end, id);
+  unreported_.insert(id);
+  changed_.insert(id);
+  scribe_.set_release(id, std::move(release));
+}
+
+void Book::note_changed(const ReservationId& id) {
+  changed_.insert(id);
+  handles_.track(id, part(id), prepared(id));
+}
+
+void Book::note_freed(Interval interval) {
+  const Interval so_far = freed_.value_or(interval);
+  freed_ = Interval{std::min(so_far.start, interval.start), std::max(so_far.end, interval.end)};
+}
+
+Instant Book::forgetting_time(Instant end) const {
+  return end + estate_.longest_gap() + past_tolerance;
+}
+
+Lift::~Lift() {
+  while (!lifted_.empty()) {
+    undo();
+  }
+}
+
+void Lift::both_claims(const ReservationId& id) {
+  if (book_.next_claims_.contains(id) || book_.scribe_.records().parts.contains(id)) {
+    book_.estate_.allocator().set(id, nullptr);
+    lifted_.push_back(id);
+  }
+}
+
+void Lift::next_claim(const ReservationId& id) {
+  book_.estate_.allocator().set(id, book_.claim_of(id));
+  lifted_.push_back(id);
+}
+
+void Lift::undo() {
+  book_.occupy(lifted_.back());
+  lifted_.pop_back();
+}
+
+}  // namespace tutti::sites

@@ -1,0 +1,159 @@
+#include "sites/parts/estate.hpp"
+
+#include <algorithm>
+#include <map>
+#include <utility>
+
+namespace tutti::sites {
+
+Estate::Estate(SiteConfig config, const Turn& turn, const Scribe& scribe)
+    : turn_(turn), scribe_(scribe), config_(std::move(config)), allocator_(config_) {
+  start_allocator();
+}
+
+Allocator Estate::allocator_for(const SiteConfig& config) const {
+  if (!config.slurm || !outside_) {
+    return Allocator(config);
+  }
+  SiteConfig with_pools = config;
+  with_pools.pools = outside_->pools;
+  return Allocator(with_pools);
+}
+
+void Estate::configure(SiteConfig config) {
+  config_ = std::move(config);
+  allocator_ = allocator_for(config_);
+  start_allocator();
+}
+
+bool Estate::has_other_nodes(const OutsideView& view) const {
+  return !outside_ || outside_->pools != view.pools;
+}
+
+void Estate::see_outside(OutsideView view) {
+  const bool other_nodes = has_other_nodes(view);
+  const bool other_states = !outside_ || outside_->states != view.states;
+  outside_ = std::move(view);
+  if (other_nodes) {
+    configure(config_);
+    return;
+  }
+  if (other_states) {
+    read_node_states();
+  }
+  tell_foreign();
+}
+
+void Estate::read_node_states() {
+  const NodesRecord& said = scribe_.records().nodes;
+  std::map<NodeState, NodeNames> by_state;
+  for (const auto& [node, mark] : said.marks) {
+    by_state[mark.state].push_back(node);
+  }
+  if (outside_) {
+    for (const auto& [node, state] : outside_->states) {
+      by_state[state].push_back(node);
+    }
+  }
+  down_ = inventory().find_all(by_state[NodeState::down]);
+  drained_ = inventory().find_all(by_state[NodeState::drained]) - down_;
+  allocator_.set_down(down_);
+  allocator_.set_drained(drained_);
+
+  blocks_.clear();
+  for (const Block& block : said.blocks) {
+    blocks_.push_back({inventory().find_hostlist(block.nodes), {block.start, block.end}});
+  }
+  allocator_.set_blocks(blocks_);
+  for (const BlockConfig& block : config_.blocks) {
+    blocks_.push_back({inventory().find_all(block.nodes), block.interval});
+  }
+}
+
+std::optional<std::string> Estate::unavailable() const {
+  return !unavailable_ && blind() ? "Slurm has not answered yet." : unavailable_;
+}
+
+void Estate::advance() {
+  if (const Instant earliest = turn_.instant() - past_tolerance; earliest > earliest_start_) {
+    earliest_start_ = earliest;
+    allocator_.forget_before(earliest);
+  }
+}
+
+std::vector<Closure> Estate::closures() const {
+  std::vector<Closure> closures;
+  const auto add = [&](const NodeSet& nodes, Interval interval) {
+    interval.start = std::max(interval.start, turn_.instant());
+    if (!nodes.empty() && !interval.empty()) {
+      closures.push_back({nodes, interval});
+    }
+  };
+  add(down_, {Instant{}, forever});
+  for (const std::vector<Closure>* list : {&blocks_, &displacing_}) {
+    for (const Closure& closure : *list) {
+      add(closure.nodes, closure.interval);
+    }
+  }
+  return closures;
+}
+
+NodeSet Estate::unusable(const Claim& claim) const {
+  NodeSet nodes;
+  for (const Closure& closure : closures()) {
+    for (const Holding& holding : claim.holdings) {
+      const Duration gap = inventory().pool_of(holding.nodes.front()).config.gap;
+      if (closure.interval.overlaps({claim.interval.start, claim.interval.end + gap})) {
+        nodes |= holding.nodes & closure.nodes;
+      }
+    }
+  }
+  return nodes;
+}
+
+std::optional<Instant> Estate::next_opening() const {
+  std::optional<Instant> next;
+  const auto consider = [&](Instant opening) {
+    if (opening > turn_.instant()) {
+      keep_sooner(next, std::optional(opening));
+    }
+  };
+  for (const Closure& block : blocks_) {
+    consider(block.interval.end);
+  }
+  if (outside_) {
+    for (const ForeignUse& use : outside_->foreign) {
+      consider(use.interval.end);
+    }
+  }
+  return next;
+}
+
+void Estate::start_allocator() {
+  longest_gap_ = {};
+  for (const Pool& pool : inventory().pools()) {
+    longest_gap_ = std::max(longest_gap_, pool.config.gap);
+  }
+  earliest_start_ = {};
+  read_node_states();
+  tell_foreign();
+  advance();
+}
+
+void Estate::tell_foreign() {
+  if (!outside_) {
+    return;
+  }
+  displacing_.clear();
+  std::vector<Closure> foreign;
+  foreign.reserve(outside_->foreign.size());
+  for (const ForeignUse& use : outside_->foreign) {
+    foreign.push_back({inventory().find_all(use.nodes), use.interval});
+    if (use.displaces) {
+      displacing_.push_back(foreign.back());
+    }
+  }
+  allocator_.set_foreign(foreign);
+}
+
+}  // namespace tutti::sites

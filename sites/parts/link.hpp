@@ -1,0 +1,52 @@
+#pragma once
+
+#include <cstdint>
+#include <set>
+#include <string>
+
+#include "sites/parts/book.hpp"
+
+namespace tutti::sites {
+
+/// The connection to the broker: the handshake, and what may be said only once it is on disk.
+class Link {
+ public:
+  enum class State { offline, greeting, catching_up, ready };
+
+  Link(Turn& turn, Scribe& scribe, const Book& book);
+
+  State state() const { return state_; }
+  bool welcomed() const { return state_ >= State::catching_up; }
+  const wire::Term& term() const { return scribe_.records().progress.term; }
+
+  void open(SiteDescription description);
+  void close();
+  void hang_up(std::string why);
+
+  void list_parts();
+  /// Whether the site has taken the broker's term as its own.
+  bool on_welcome(const wire::Welcome& welcome);
+  void on_ready();
+
+  void send(wire::ToBroker message);
+  /// Tells the broker of a description that it does not have.
+  void describe(SiteDescription description);
+  /// `flush` is to acknowledge the orders carried out so far.
+  void acknowledge() { acknowledgement_due_ = true; }
+  /// Sends the acknowledgement and the reports on `changed`, once all that is on disk.
+  void flush(const std::set<ReservationId>& changed);
+
+ private:
+  void send_once_stored(wire::ToBroker message);
+
+  Turn& turn_;
+  Scribe& scribe_;
+  const Book& book_;
+  State state_ = State::offline;
+  std::int64_t connections_ = 0;
+  SiteDescription described_;
+  bool acknowledgement_due_ = false;
+  bool all_reports_due_ = false;
+};
+
+}  // namespace tutti::sites

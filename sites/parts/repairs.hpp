@@ -1,0 +1,57 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "sites/handles/outfitter.hpp"
+#include "sites/parts/holds.hpp"
+
+namespace tutti::sites {
+
+/// Keeps parts whole: takes from them the nodes that fail or are blocked, and puts free ones in
+/// their place as soon as there are any. A repair outranks every hold, and reclaims nothing.
+class Repairs {
+ public:
+  Repairs(Turn& turn, Estate& estate, Book& book, Holds& holds, const Handles& handles,
+          const Outfitter& outfitter);
+
+  /// Clears the closed nodes of holds and committed parts. Returns the parts that lost any.
+  std::vector<ReservationId> evacuate(const std::string& reason);
+  /// Takes the closed nodes from one part. Returns whether it had any.
+  bool evacuate(const ReservationId& id, const std::string& reason);
+
+  /// Books a part that the site has not voted for, on the nodes of `believed` where it can. What
+  /// the site's limits or its calendar do not allow, the part lacks.
+  void rebook(const ReservationId& id, PartRecord part, const PartPlan& believed);
+
+  /// Gives other handles to the parts whose own this one has grown into.
+  void settle_handles(const ReservationId& id);
+
+  /// More nodes may be there to be had, at any time.
+  void reconsider_all() { reconsider_all_ = true; }
+  /// Gives the parts that are short what has come free.
+  void heal();
+  std::optional<Instant> next_deadline() const { return next_chance_; }
+
+ private:
+  Instant remainder_start(const PartSpec& spec) const;
+  /// As much of the part as the calendar has room for, `own` included.
+  ClaimPtr fill(const ReservationId& id, const PartSpec& spec, const ClaimPtr& own, bool must_keep);
+  void heal(const ReservationId& id);
+  /// Makes the part's plan describe the claim.
+  void replan(const ReservationId& id, PartRecord& part, const Claim& claim,
+              Problem shortage) const;
+
+  Turn& turn_;
+  Estate& estate_;
+  Book& book_;
+  Holds& holds_;
+  const Handles& handles_;
+  const Outfitter& outfitter_;
+  bool reconsider_all_ = false;
+  /// A part that has begun needs a node only from now on, so the passing of time can heal it.
+  std::optional<Instant> next_chance_;
+};
+
+}  // namespace tutti::sites

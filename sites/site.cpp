@@ -1,0 +1,386 @@
+#include "sites/site.hpp"
+
+#include <fmt/core.h>
+
+#include <set>
+#include <utility>
+
+#include "protocol/json_codec.hpp"
+#include "protocol/text.hpp"
+#include "sites/handles/upkeep.hpp"
+#include "sites/parts/administration.hpp"
+#include "sites/parts/ballots.hpp"
+#include "sites/parts/orders.hpp"
+#include "sites/parts/questions.hpp"
+#include "sites/views/views.hpp"
+#include "support/overloaded.hpp"
+
+namespace tutti::sites {
+
+/// The pieces, each of which knows only those above it.
+struct Site::Parts {
+  Parts(SiteConfig config, SiteSnapshot snapshot, Now now, SiteSettings given)
+      : settings(given),
+        turn{.now = now},
+        scribe(std::move(snapshot), given.linger),
+        estate(std::move(config), turn, scribe) {}
+
+  SiteSettings settings;
+  Turn turn;
+  Scribe scribe;
+  Estate estate;
+  Handles handles{turn, scribe, estate};
+  Book book{turn, scribe, estate, handles};
+  Link link{turn, scribe, book};
+  Holds holds{turn, book};
+  Outfitter outfitter{estate, book, handles};
+  Upkeep upkeep{turn, scribe, book, handles};
+  Repairs repairs{turn, estate, book, holds, handles, outfitter};
+  Questions questions{turn, scribe, estate, book, holds, outfitter};
+  Ballots ballots{turn, scribe, estate, book, holds, link, outfitter};
+  Orders orders{turn, scribe, estate, book, holds, link, repairs};
+  Administration administration{turn, scribe, estate, book, holds, repairs};
+  /// An order came while the site did not know its nodes, and the broker must send it again.
+  bool missed_orders = false;
+
+  /// Every call from outside begins with this, and ends with `settle`.
+  void begin(Now now) {
+    const bool set_back = now.instant() < estate.earliest_start();
+    turn.now = now;
+    if (set_back) {
+      reconfigure(estate.config());
+    }
+    if (now.instant() < scribe.records().progress.forgotten_through) {
+      // With no place in the outbox, the next handshake goes through every part.
+      ProgressRecord& progress = scribe.edit_progress();
+      progress = {.term = progress.term};
+      link.hang_up(
+          "The clock was set back. The site will ask the broker for the parts that it "
+          "had taken for ended.");
+    }
+    if (link.state() == Link::State::offline) {
+      // The broker may give a transaction up meanwhile, and could not say so.
+      holds.drop_all();
+    }
+    holds.lapse();
+    book.forget_ended();
+    estate.advance();
+    heal();
+  }
+
+  void settle() {
+    heal();
+    upkeep.advance();
+    ballots.advance();
+  }
+
+  /// Not while the broker is still booking parts again, whose nodes a repair could take.
+  bool may_heal() const { return !estate.blind() && link.state() != Link::State::catching_up; }
+
+  void heal() {
+    if (may_heal()) {
+      repairs.heal();
+    }
+  }
+
+  void reconfigure(SiteConfig config) {
+    holds.drop_all();
+    estate.configure(std::move(config));
+    take_stock();
+  }
+
+  /// Fills a new allocator.
+  void take_stock() {
+    handles.read_classes();
+    book.claim_all();
+    repairs.evacuate("A node is down or blocked.");
+    repairs.reconsider_all();
+  }
+
+  AdminOutcome reload(SiteConfig config) {
+    administration.check_reload(config);
+    reconfigure(std::move(config));
+    link.describe(describe(estate));
+    return {};
+  }
+
+  void on_order(const wire::SetPart& order) {
+    missed_orders = missed_orders || estate.blind();
+    if (!missed_orders) {
+      orders.on_order(order);
+    }
+  }
+
+  void on_welcome(const wire::Welcome& welcome) {
+    const wire::Term before = link.term();
+    if (link.on_welcome(welcome) && welcome.term != before) {
+      holds.forget_transactions();
+    }
+  }
+
+  bool may_answer(const QuestionId& question) const {
+    return link.state() == Link::State::ready && question.transaction.epoch == link.term().epoch;
+  }
+
+  OutsideWish wish_for(const ReservationId& id) const {
+    OutsideWish wish = outside_wish(id, book, estate.config());
+    wish.awaited = ballots.awaited(id);
+    return wish;
+  }
+};
+
+namespace {
+
+wire::QueryResult result_of(const wire::Query& query, const Site& site, const Estate& estate,
+                            Now now) try {
+  const json::value params = parse_json(query.params.empty() ? "{}" : query.params);
+  if (query.method == "site.get") {
+    const auto asked = from_json<SiteQuery>(params, Strictness::lenient);
+    return {query.id, json::serialize(to_json(site.status(asked, now)))};
+  }
+  if (query.method == "site.load") {
+    return {query.id, json::serialize(to_json(load_of(site.status({}, now))))};
+  }
+  if (query.method == "availability.get") {
+    const auto asked = from_json<AvailabilityQuery>(params, Strictness::lenient);
+    return {query.id, json::serialize(to_json(availability(estate, asked, now.instant())))};
+  }
+  throw_invalid("method", fmt::format("The site knows no query {}.", quote(query.method)));
+} catch (const Failure& failure) {
+  return {.id = query.id, .error = failure.error()};
+}
+
+}  // namespace
+
+Site::Site(SiteConfig config, SiteSnapshot snapshot, Now now, SiteSettings settings)
+    : parts_(std::make_unique<Parts>(std::move(config), std::move(snapshot), now, settings)) {
+  parts_->take_stock();
+  on_time(now);
+}
+
+Site::~Site() = default;
+
+void Site::on_connected(Now now) {
+  on_disconnected(now);
+  parts_->missed_orders = false;
+  parts_->link.open(description());
+}
+
+void Site::on_disconnected(Now now) {
+  parts_->link.close();
+  on_time(now);
+}
+
+void Site::on_message(wire::ToSite message, Now now) {
+  Parts& site = *parts_;
+  Link& link = site.link;
+  site.begin(now);
+  if (site.settings.journal && link.state() != Link::State::offline) {
+    site.turn.effects.journal.push_back(journal_line(message));
+  }
+  const auto in_greeting = Overloaded{
+      [&](const wire::ListParts&) { link.list_parts(); },
+      [&](const wire::Welcome& welcome) { site.on_welcome(welcome); }, [](const auto&) {}};
+  const auto ask = [&](const auto& question) {
+    if (site.may_answer(question.question)) {
+      if (auto answer = std::optional(site.questions.answer(question))) {
+        link.send(*std::move(answer));
+      }
+    }
+  };
+  const auto once_welcomed = Overloaded{
+      [&](const wire::Ready&) { link.on_ready(); },
+      [&](const wire::AskClock& asked) { link.send(wire::Clock{asked.asked, now.wall}); },
+      [&](const wire::AskCapacity& question) { ask(question); },
+      [&](const wire::AskHold& question) { ask(question); },
+      [&](const wire::AskOffer& question) { ask(question); },
+      [&](const wire::CancelHold& cancel) { site.holds.cancel(cancel.question); },
+      [&](const wire::Prepare& prepare) { site.ballots.prepare(prepare); },
+      [&](const wire::Abort& abort) { site.ballots.abort(abort.transaction); },
+      [&](const wire::SetPart& order) { site.on_order(order); },
+      [&](const wire::Noted& noted) { site.book.on_noted(noted); },
+      [&](const wire::Query& query) { link.send(result_of(query, *this, site.estate, now)); },
+      [](const auto&) {}};
+  if (link.state() == Link::State::greeting) {
+    std::visit(in_greeting, message);
+  } else if (link.welcomed()) {
+    std::visit(once_welcomed, message);
+  }
+  site.settle();
+}
+
+void Site::on_admin(AdminCall call, AdminCommand command, Now now) {
+  Parts& site = *parts_;
+  site.begin(now);
+  try {
+    AdminOutcome outcome = std::visit(
+        Overloaded{[&](Reload& reload) { return site.reload(std::move(reload.config)); },
+                   [&](const auto& other) { return site.administration.carry_out(other); }},
+        command);
+    site.heal();
+    std::erase_if(outcome.changed, [&](const ReservationId& id) {
+      const bool is_short = site.book.short_parts().contains(id);
+      if (is_short) {
+        outcome.degraded.push_back(id);
+      }
+      return is_short;
+    });
+    site.scribe.once_tried([&site, call, done = std::move(outcome)](bool stored) {
+      const Error unsaved{Reason::storage,
+                          "The command is in force, but the site cannot write it to its disk, and "
+                          "would forget it in a restart. It keeps trying: make room there."};
+      site.turn.effects.replies.push_back({call, stored ? Result<AdminOutcome>(done) : unsaved});
+    });
+  } catch (const Failure& failure) {
+    site.turn.effects.replies.push_back({call, failure.error()});
+  }
+  site.settle();
+}
+
+void Site::on_written(bool ok, Now now) {
+  parts_->begin(now);
+  parts_->scribe.on_written(ok, now.monotonic);
+  parts_->settle();
+}
+
+void Site::on_command_done(CommandId id, std::optional<std::string> failure, Now now) {
+  parts_->begin(now);
+  parts_->upkeep.on_command_done(id, failure);
+  parts_->settle();
+}
+
+void Site::on_time(Now now) {
+  parts_->begin(now);
+  parts_->settle();
+}
+
+SiteEffects Site::take_effects() {
+  Parts& site = *parts_;
+  const std::set<ReservationId> changed = site.book.take_changed();
+  site.link.flush(changed);
+  SiteEffects effects = std::exchange(site.turn.effects, {});
+  effects.write = site.scribe.take_write(site.turn.now.monotonic);
+  effects.changed.assign(changed.begin(), changed.end());
+  if (config().slurm) {
+    for (const ReservationId& id : changed) {
+      effects.wishes.push_back(site.wish_for(id));
+    }
+  }
+  return effects;
+}
+
+std::optional<Monotonic> Site::next_deadline(Now now) const {
+  const Parts& site = *parts_;
+  std::optional<Instant> by_calendar = site.book.next_forgetting();
+  keep_sooner(by_calendar, site.upkeep.next_deadline());
+  if (site.may_heal()) {
+    keep_sooner(by_calendar, site.repairs.next_deadline());
+  }
+  std::optional<Monotonic> deadline = site.scribe.next_deadline();
+  keep_sooner(deadline, site.holds.next_deadline());
+  keep_sooner(deadline, site.ballots.next_deadline());
+  if (by_calendar) {
+    keep_sooner(deadline, std::optional(now.when(*by_calendar)));
+  }
+  return deadline;
+}
+
+const SiteConfig& Site::config() const { return parts_->estate.config(); }
+
+SiteDescription Site::description() const { return describe(parts_->estate); }
+
+bool Site::ready() const {
+  return parts_->link.state() == Link::State::ready && !parts_->missed_orders;
+}
+
+SiteView Site::status(const SiteQuery& query, Now now) const {
+  const Parts& site = *parts_;
+  return {.name = config().name,
+          .online = ready(),
+          .holds = std::ssize(site.holds.all()) + std::ssize(records().prepared),
+          .parts = site.book.standing(now.instant()),
+          .nodes = node_views(site.estate, records().nodes, now.instant()),
+          .blocks = block_views(site.estate, records().nodes, now.instant()),
+          .handles = handle_views(records(), site.handles, query, now.instant()),
+          .unavailable = site.estate.unavailable()};
+}
+
+std::vector<PartView> Site::parts(Now now) const {
+  return part_views(records(), config().name, now.instant());
+}
+
+const SiteSnapshot& Site::records() const { return parts_->scribe.records(); }
+
+std::optional<PartRecord> Site::part(const ReservationId& id) const {
+  return parts_->book.part(id);
+}
+
+const Allocator& Site::allocator() const { return parts_->estate.allocator(); }
+
+std::size_t Site::hold_count() const { return parts_->holds.all().size(); }
+
+void Site::on_outside_view(OutsideView view, Now now) {
+  Parts& site = *parts_;
+  site.begin(now);
+  if (site.estate.has_other_nodes(view)) {
+    site.holds.drop_all();
+    site.estate.see_outside(std::move(view));
+    site.take_stock();
+    site.link.describe(description());
+  } else {
+    site.estate.see_outside(std::move(view));
+    site.repairs.evacuate("Slurm has a node down, or has given it to another.");
+    site.repairs.reconsider_all();
+  }
+  if (std::exchange(site.missed_orders, false)) {
+    site.link.hang_up(
+        "Slurm has answered. The site connects again, for the orders that it missed.");
+  }
+  site.settle();
+}
+
+void Site::on_outside_answer(const OutsideAnswer& answer, Now now) {
+  parts_->begin(now);
+  parts_->ballots.on_outside_answer(answer);
+  parts_->settle();
+}
+
+void Site::set_unavailable(std::optional<std::string> reason, Now now) {
+  parts_->begin(now);
+  parts_->estate.set_unavailable(std::move(reason));
+  parts_->link.describe(description());
+}
+
+std::vector<OutsideWish> Site::outside_wishes() const {
+  std::vector<OutsideWish> wishes;
+  for (const auto& [id, part] : records().parts) {
+    wishes.push_back(parts_->wish_for(id));
+  }
+  for (const auto& [id, prepared] : records().prepared) {
+    if (!part(id)) {
+      wishes.push_back(parts_->wish_for(id));
+    }
+  }
+  return wishes;
+}
+
+void Site::mark_down(const std::string& node, std::string reason, Now now) {
+  parts_->begin(now);
+  if (const std::optional<NodeId> id = parts_->estate.inventory().find(node)) {
+    parts_->administration.mark({*id}, NodeState::down, reason);
+  }
+  parts_->settle();
+}
+
+void Site::set_problem(const ReservationId& id, const std::string& name,
+                       std::optional<Problem> problem, Now now) {
+  parts_->begin(now);
+  parts_->book.set_trouble(id, name, std::move(problem));
+}
+
+void Site::set_note(const std::string& key, std::optional<std::string> text, Now now) {
+  parts_->begin(now);
+  parts_->scribe.set_note(key, std::move(text));
+}
+
+}  // namespace tutti::sites

@@ -1,0 +1,215 @@
+#include "sites/views/views.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <numeric>
+#include <tuple>
+
+#include "protocol/hostlist.hpp"
+#include "protocol/json_codec.hpp"
+#include "sites/parts/admission.hpp"
+#include "sites/parts/plans.hpp"
+#include "sites/slurm/names.hpp"
+
+namespace tutti::sites {
+namespace {
+
+PartView part_view(const ReservationId& id, PartState state, Version version, const PartSpec& spec,
+                   const PartPlan& plan) {
+  return {.id = id,
+          .state = state,
+          .version = version,
+          .owner = spec.terms.owner,
+          .consumer = spec.terms.consumer,
+          .preemptible = spec.terms.preemptible,
+          .start = spec.interval.start,
+          .end = spec.interval.end,
+          .count = std::accumulate(spec.counts.begin(), spec.counts.end(), Count{0}),
+          .nodes = compress_hostlist(node_names(plan.placements)),
+          .problems = plan.problems};
+}
+
+OutsideClaim outside_claim(const PartSpec& spec, const PartPlan& plan, const SiteConfig& config) {
+  std::vector<std::string> members = spec.terms.members;
+  std::erase_if(members, [&](const std::string& member) { return !is_allowed(config, member); });
+  OutsideClaim claim{.interval = spec.interval,
+                     .accounts = slurm::accounts(config, spec.terms.owner, members)};
+  for (const Placement& placement : plan.placements) {
+    claim.nodes.push_back(node_names(placement));
+  }
+  return claim;
+}
+
+}  // namespace
+
+SiteDescription describe(const Estate& estate) {
+  const SiteConfig& config = estate.config();
+  const Inventory& inventory = estate.inventory();
+  SiteDescription description{.name = config.name,
+                              .node_count = inventory.size(),
+                              .limits = config.limits,
+                              .horizon = config.horizon,
+                              .read_only = config.read_only,
+                              .slurm = config.slurm.has_value(),
+                              .runs_work = config.work.has_value(),
+                              .unavailable = estate.unavailable()};
+  for (const Pool& pool : inventory.pools()) {
+    PoolDescription shown{.name = pool.config.name,
+                          .nodes = inventory.hostlist(pool.nodes),
+                          .node_count = pool.nodes.size(),
+                          .slots = pool.config.slots,
+                          .memory = pool.config.memory,
+                          .labels = pool.config.labels,
+                          .policy = std::string(enum_name(pool.config.policy)),
+                          .gap = pool.config.gap,
+                          .shares = pool.config.shares};
+    std::ranges::replace(shown.policy, '_', '-');
+    for (const auto& [label, nodes] : pool.config.node_labels) {
+      shown.labels.push_back(label);
+    }
+    description.pools.push_back(std::move(shown));
+  }
+  for (const ResourceClassConfig& each : config.resource_classes) {
+    description.resource_classes.push_back(each.name);
+  }
+  return description;
+}
+
+std::vector<NodeView> node_views(const Estate& estate, const NodesRecord& said, Instant now) {
+  const Inventory& inventory = estate.inventory();
+  const std::vector<NodeSpare> spare = estate.allocator().spare(now);
+  std::vector<NodeView> nodes;
+  nodes.reserve(inventory.size());
+  for (NodeId id = 0; id < inventory.size(); ++id) {
+    const PoolConfig& pool = inventory.pool_of(id).config;
+    NodeView node{.name = inventory.name(id), .pool = pool.name, .slots = pool.slots};
+    if (estate.down().contains(id)) {
+      node.state = NodeState::down;
+    } else {
+      node.state = estate.drained().contains(id) ? NodeState::drained : NodeState::up;
+      node.free_slots = spare[id].blocked ? 0 : spare[id].slots;
+    }
+    if (const auto mark = said.marks.find(node.name);
+        mark != said.marks.end() && !mark->second.reason.empty()) {
+      node.reason = mark->second.reason;
+    }
+    nodes.push_back(std::move(node));
+  }
+  return nodes;
+}
+
+std::vector<Block> block_views(const Estate& estate, const NodesRecord& said, Instant now) {
+  std::vector<Block> blocks;
+  for (const BlockConfig& block : estate.config().blocks) {
+    blocks.push_back({fmt::format("file-{}", blocks.size() + 1), compress_hostlist(block.nodes),
+                      block.interval.start, block.interval.end, block.reason});
+  }
+  blocks.insert(blocks.end(), said.blocks.begin(), said.blocks.end());
+  std::erase_if(blocks, [&](const Block& block) { return block.end <= now; });
+  return blocks;
+}
+
+std::vector<HandleView> handle_views(const SiteSnapshot& records, const Handles& handles,
+                                     const SiteQuery& query, Instant now) {
+  std::map<std::int64_t, HandleView> by_serial;
+  for (const auto& [id, record] : records.handles) {
+    if (query.user.value_or(record.owner) != record.owner) {
+      continue;
+    }
+    HandleView view{.id = id, .owner = record.owner};
+    const Instances kept = handles.kept_instances(id);
+    for (const auto& [class_, instance] : record.instances) {
+      if (instance.ready) {
+        const Instant last_use = (kept.contains(class_) ? kept.at(class_) : instance).last_use;
+        view.instances.push_back(
+            {class_, instance.node, last_use + handles.config_of(class_).keep});
+      }
+    }
+    for (const Tenancy& use : handles.uses(id)) {
+      if (use.committed && use.interval.end > now) {
+        view.reservations.push_back(use.reservation);
+      }
+    }
+    by_serial.emplace(record.serial, std::move(view));
+  }
+  std::vector<HandleView> views;
+  views.reserve(by_serial.size());
+  for (auto& [serial, view] : by_serial) {
+    views.push_back(std::move(view));
+  }
+  return views;
+}
+
+std::vector<PartView> part_views(const SiteSnapshot& records, const std::string& site,
+                                 Instant now) {
+  std::vector<PartView> parts;
+  for (const auto& [id, part] : records.parts) {
+    if (part.spec.interval.end > now) {
+      const bool active = part.spec.interval.start <= now;
+      parts.push_back(part_view(id, active ? PartState::active : PartState::confirmed, part.version,
+                                part.spec, part.plan));
+    }
+  }
+  for (const auto& [id, part] : records.prepared) {
+    parts.push_back(part_view(id, PartState::prepared, part.version, part.spec, part.plan));
+  }
+  for (const auto& [id, release] : records.releases) {
+    // Once the broker knows, there is nothing more to tell.
+    if (!release.noted) {
+      parts.push_back(part_view(id, PartState::released, release.version, release.spec,
+                                {.problems = {{.site = site, .reason = release.reason}}}));
+    }
+  }
+  std::ranges::sort(parts, [](const PartView& left, const PartView& right) {
+    return std::tie(left.start, left.id, left.version) <
+           std::tie(right.start, right.id, right.version);
+  });
+  return parts;
+}
+
+SiteLoad load_of(const SiteView& site) {
+  SiteLoad load{.holds = site.holds};
+  for (const NodeView& node : site.nodes) {
+    load.slots += node.slots;
+    load.free_slots += node.free_slots;
+    load.nodes_down += node.state == NodeState::down ? 1 : 0;
+    load.nodes_off += node.power == PowerState::off ? 1 : 0;
+  }
+  return load;
+}
+
+SiteAvailability availability(const Estate& estate, const AvailabilityQuery& query, Instant now) {
+  const Instant from = query.from.value_or(now);
+  const Instant horizon = now + estate.config().horizon;
+  if (!is_sane(from) || !is_sane(query.to.value_or(from)) || (query.to && *query.to <= from)) {
+    throw_invalid("to", "'to' must be later than 'from'.");
+  }
+  // The past is not kept, and shows as the present does.
+  const Interval known{std::max(from, now), std::min(query.to.value_or(horizon), horizon)};
+  SiteAvailability answer{.name = estate.config().name};
+  if (!known.empty()) {
+    for (const auto& [time, count] :
+         estate.allocator().free_nodes({.pool = query.pool, .labels = query.labels}, known)) {
+      answer.steps.push_back({time, count});
+    }
+  }
+  if (answer.steps.empty() || (query.to > horizon && answer.steps.back().free_nodes > 0)) {
+    answer.steps.push_back({horizon, 0});
+  }
+  answer.steps.front().time = from;
+  return answer;
+}
+
+OutsideWish outside_wish(const ReservationId& id, const Book& book, const SiteConfig& config) {
+  OutsideWish wish{.reservation = id};
+  if (const std::optional<PartRecord> part = book.part(id)) {
+    wish.current = outside_claim(part->spec, part->plan, config);
+  }
+  if (const PreparedRecord* prepared = book.prepared(id)) {
+    wish.prepared = outside_claim(prepared->spec, prepared->plan, config);
+  }
+  return wish;
+}
+
+}  // namespace tutti::sites

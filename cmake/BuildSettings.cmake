@@ -12,6 +12,11 @@ set(CMAKE_UNITY_BUILD_BATCH_SIZE 16)
 
 # Designated initializers leave out the fields whose defaults are right.
 add_compile_options(-Wall -Wextra -Wpedantic -Wno-missing-field-initializers)
+if(CMAKE_CXX_COMPILER_ID STREQUAL GNU)
+  # GCC 12 gives the first two wrongly for std::optional and std::string, and the last for every
+  # source file of a batch, which it takes for a header.
+  add_compile_options(-Wno-maybe-uninitialized -Wno-restrict -Wno-subobject-linkage)
+endif()
 
 # Makes the library tutti_<folder> from the folder's source files that no earlier library has taken.
 function(tutti_library folder)

@@ -46,7 +46,7 @@ void refuse_if_moved(Database& database) {
   }
 }
 
-bool Candidate::try_to_lead(Database& database, Monotonic now) {
+bool Contender::try_to_lead(Database& database, Monotonic now) {
   if (database.try_lock()) {
     return true;
   }
@@ -61,7 +61,7 @@ bool Candidate::try_to_lead(Database& database, Monotonic now) {
   return false;
 }
 
-std::optional<Candidate::Pulse> Candidate::feel(Database& database) {
+std::optional<Contender::Pulse> Contender::feel(Database& database) {
   const auto holder = database.lock_holder();
   // Without tables, the holder is making them or migrating into them, which may take long.
   if (stored_format(database).empty() || !holder) {

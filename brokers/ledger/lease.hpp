@@ -24,10 +24,10 @@ void fence(Database& database, const wire::Term& term);
 void refuse_if_moved(Database& database);
 
 /// Waits for the database's lock, and takes it from a holder who has stopped renewing the lease.
-/// It compares no clocks: only the candidate's own measures the silence.
-class Candidate {
+/// It compares no clocks: only the contender's own measures the silence.
+class Contender {
  public:
-  explicit Candidate(Millis lease) : lease_(lease) {}
+  explicit Contender(Millis lease) : lease_(lease) {}
 
   /// True once this connection has the lock.
   bool try_to_lead(Database& database, Monotonic now);

@@ -40,10 +40,10 @@ TEST_P(OnEachEngine, ATakeOverWaitsForAWriteUnderWayAndSeesIt) {
 TEST_P(OnEachEngine, AStandbyLeadsAsSoonAsTheLeaderIsGone) {
   ASSERT_TRUE(database->try_lock());
   const auto standby = connect();
-  Candidate candidate(test_lease);
-  EXPECT_FALSE(candidate.try_to_lead(*standby, {}));
+  Contender contender(test_lease);
+  EXPECT_FALSE(contender.try_to_lead(*standby, {}));
   database.reset();
-  EXPECT_TRUE(fixtures::eventually([&] { return candidate.try_to_lead(*standby, {}); }));
+  EXPECT_TRUE(fixtures::eventually([&] { return contender.try_to_lead(*standby, {}); }));
 }
 
 TEST(LedgerOnServer, AStandbyEvictsOnlyALeaderThatHasStoppedRenewing) {
@@ -52,20 +52,20 @@ TEST(LedgerOnServer, AStandbyEvictsOnlyALeaderThatHasStoppedRenewing) {
   const auto standby = open_database(url, patience);
   ASSERT_TRUE(leader->try_lock());
   Ledger ledger(*leader);
-  Candidate candidate(test_lease);
+  Contender contender(test_lease);
   Monotonic now{};
   for (int round = 0; round < 5; ++round) {
     ledger.renew();
     now += 2 * test_lease;
-    EXPECT_FALSE(candidate.try_to_lead(*standby, now));
-    EXPECT_FALSE(candidate.try_to_lead(*standby, now + test_lease - Millis{1}));
+    EXPECT_FALSE(contender.try_to_lead(*standby, now));
+    EXPECT_FALSE(contender.try_to_lead(*standby, now + test_lease - Millis{1}));
   }
 
   // It freezes in the middle of a write, with the lease row locked.
   const auto freeze = [&](Database& database) {
     database.rows("SELECT 1");
     ASSERT_TRUE(
-        fixtures::eventually([&] { return candidate.try_to_lead(*standby, now + test_lease); }));
+        fixtures::eventually([&] { return contender.try_to_lead(*standby, now + test_lease); }));
     EXPECT_EQ(Ledger(*standby).term().epoch, 2);
   };
   LedgerBatch batch = batch_with("frozen");

@@ -1,6 +1,7 @@
 #include "actors/broker/broker.hpp"
 
 #include <fmt/core.h>
+#include <sys/resource.h>
 
 #include <future>
 #include <memory>
@@ -28,11 +29,21 @@ transport::ServerOptions server_options_of(const brokers::BrokerConfig& config) 
   return options;
 }
 
+/// Each site and each client takes a descriptor, and the usual soft limit is 1024.
+void allow_many_connections() {
+  rlimit descriptors{};
+  if (::getrlimit(RLIMIT_NOFILE, &descriptors) == 0) {
+    descriptors.rlim_cur = descriptors.rlim_max;
+    ::setrlimit(RLIMIT_NOFILE, &descriptors);
+  }
+}
+
 void reload_certificate_of(transport::Server& server) {
   try {
     server.reload_certificate();
-    support::log::info(fmt::runtime(server.url().tls ? "The certificate has been read again."
-                                                     : "There is no certificate to read again."));
+    support::log::write(support::log::Level::info, server.url().tls
+                                                       ? "The certificate has been read again."
+                                                       : "There is no certificate to read again.");
   } catch (const Failure& failure) {
     support::log::error("The old certificate stays. {}", failure.what());
   }
@@ -48,6 +59,7 @@ int run_broker(BrokerOptions options) {
     config.public_url = transport::parse_url(*config.public_url).text();
   }
   const support::FolderLock lock(options.state_folder);
+  allow_many_connections();
   NetworkedRuntime process(static_cast<std::size_t>(config.threads));
 
   // The port comes before the ledger, so that a broker which cannot listen never takes the lead.

@@ -107,13 +107,16 @@ class SessionState {
                                 "from a different event."});
       return;
     }
+    subscribing_call_ = follow.call;
     events_.emplace(mailbox_of(self_), around_.ledger, connection_, follow,
                     [this, call = follow.call](const Answer& given) { answer(call, given); });
   }
 
   void on_interrupt(const Interrupt& interrupt) {
-    while (!open_.empty() && open_.begin()->first <= interrupt.through_call) {
-      answer(open_.begin()->first, interrupt.error);
+    for (auto call = open_.begin(); call != open_.end() && call->first <= interrupt.through_call;) {
+      if (const std::int64_t number = (call++)->first; number != subscribing_call_) {
+        answer(number, interrupt.error);
+      }
     }
   }
 
@@ -143,6 +146,8 @@ class SessionState {
   std::int64_t last_call_ = 0;
   std::map<std::int64_t, OpenCall> open_;
   std::optional<EventFeed> events_;
+  /// The feed answers this one, whatever becomes of the term.
+  std::int64_t subscribing_call_ = 0;
   transport::Closed parting_{transport::CloseCode::going_away, "The broker is stopping."};
 };
 

@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include "protocol/names.hpp"
 #include "protocol/text.hpp"
 
 namespace tutti::sites::file {
@@ -52,16 +53,9 @@ void KnownNodes::check(const Setting& where, const std::string& node) const {
 }
 
 std::string read_name(const Setting& setting) {
-  constexpr std::string_view alphabet =
-      "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_-.";
-  constexpr std::size_t longest = 64;
   std::string name = setting.text();
-  if (name.size() > longest || name.find_first_not_of(alphabet) != std::string::npos ||
-      name.starts_with('-') || name.starts_with('.')) {
-    setting.refuse(fmt::format(
-        "cannot be {}. A name has up to {} letters (a-z, A-Z), digits, '_', '-' and '.', and does "
-        "not begin with the last two.",
-        quote(name), longest));
+  if (!is_site_name(name)) {
+    setting.refuse(fmt::format("cannot be {}. {}", quote(name), site_name_rule));
   }
   return name;
 }

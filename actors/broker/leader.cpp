@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "actors/broker/work_service.hpp"
 #include "brokers/access/audit.hpp"
 #include "protocol/json_codec.hpp"
 #include "support/log.hpp"
@@ -22,6 +23,7 @@ Leader::Leader(const Surroundings& around, const Mailbox& mailbox,
       }),
       term_(start.snapshot.term),
       links_(around, mailbox_, config.coordinator.site_wait),
+      work_(std::make_unique<WorkService>(around.ledger, term_, config.work, mailbox_)),
       deadline_(mailbox_,
                 [this] {
                   coordinator_.on_time(read_clocks());
@@ -155,6 +157,7 @@ void Leader::look_up(brokers::Lookup lookup) {
 void Leader::publish(const std::vector<brokers::EventRecord>& events) {
   clients_.publish(events);
   for (const brokers::EventRecord& event : events) {
+    work_->notice(event.booking->id);
     support::log::about(event.booking->id.text, support::log::Level::info, "{} by {}{}{}",
                         enum_name(event.type), event.by, event.reason.empty() ? "" : ": ",
                         event.reason);

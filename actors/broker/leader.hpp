@@ -15,6 +15,8 @@
 
 namespace tutti::actors::broker {
 
+class WorkService;
+
 /// All that the broker has only while it leads: the coordinator, and what carries out its effects.
 /// It lasts one term. Destroying it forgets everything, as a crash would, and no callback that it
 /// was given runs afterwards.
@@ -38,6 +40,7 @@ class Leader {
   void store(std::function<void()> then = {});
 
   const brokers::Coordinator& coordinator() const { return coordinator_; }
+  WorkService& work() { return *work_; }
   SiteLinks& links() { return links_; }
   std::int64_t notify_backlog() const { return notifier_ ? notifier_->backlog() : 0; }
 
@@ -60,6 +63,7 @@ class Leader {
   Mailbox mailbox_;
   wire::Term term_;
   SiteLinks links_;
+  std::unique_ptr<WorkService> work_;
   std::optional<Notifier> notifier_;
   Timer deadline_;
   bool stirred_ = false;

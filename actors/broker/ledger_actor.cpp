@@ -31,7 +31,8 @@ class LedgerKeeper {
 
   LedgerActor::behavior_type make_behavior() {
     return {[this](WriteLedger& message) { guarded([&] { write(message); }); },
-            [this](LookUpLedger& message) { guarded([&] { look_up(message); }); }};
+            [this](LookUpLedger& message) { guarded([&] { look_up(message); }); },
+            [this](UseLedger& message) { guarded([&] { use(message); }); }};
   }
 
  private:
@@ -75,6 +76,13 @@ class LedgerKeeper {
       listener_->mailbox.post(
           [on_found = std::move(message.on_found),
            found = brokers::look_up(*database_, message.lookup)] { on_found(found); });
+    }
+  }
+
+  void use(UseLedger& message) {
+    if (leads(message.run)) {
+      message.job(*ledger_);
+      listener_->mailbox.post(std::move(message.on_done));
     }
   }
 

@@ -22,13 +22,20 @@ struct LookUpLedger {
   std::function<void(brokers::Found)> on_found;
 };
 
+/// Runs a job with the ledger, after all writes sent before. Dropped as a write is.
+struct UseLedger {
+  std::int64_t run = 0;
+  std::function<void(brokers::Ledger&)> job;
+  std::function<void()> on_done;
+};
+
 /// Runs a job that only reads, and so may be run again.
 struct ReadLedger {
   std::function<void(brokers::Database&)> job;
   std::function<void(Error)> on_failure;
 };
 
-using LedgerActor = Actor<void(WriteLedger), void(LookUpLedger)>;
+using LedgerActor = Actor<void(WriteLedger), void(LookUpLedger), void(UseLedger)>;
 using LedgerReaderActor = Actor<void(ReadLedger)>;
 
 LedgerActor spawn_ledger(Runtime& runtime, brokers::LedgerSettings settings,

@@ -33,6 +33,11 @@ void LedgerService::look_up(const wire::Term& term, brokers::Lookup lookup,
   send(actors_->ledger, LookUpLedger{term.run, std::move(lookup), std::move(on_found)});
 }
 
+void LedgerService::use(const wire::Term& term, std::function<void(brokers::Ledger&)> job,
+                        std::function<void()> on_done) const {
+  send(actors_->ledger, UseLedger{term.run, std::move(job), std::move(on_done)});
+}
+
 void LedgerService::submit(Lane lane, std::function<void(brokers::Database&)> job,
                            std::function<void(Error)> on_failure) const {
   send(lane == Lane::quick ? actors_->quick_reader : actors_->report_reader,

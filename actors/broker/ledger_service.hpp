@@ -7,8 +7,7 @@
 #include <utility>
 
 #include "actors/runtime/mailbox.hpp"
-#include "brokers/ledger/batch.hpp"
-#include "brokers/ledger/database.hpp"
+#include "brokers/ledger/ledger.hpp"
 #include "brokers/ledger/settings.hpp"
 
 namespace tutti::actors {
@@ -51,11 +50,14 @@ class LedgerService {
 
   LedgerService(Runtime& runtime, const brokers::LedgerSettings& settings, LedgerListener listener);
 
-  /// Both are carried out in order, and dropped if `term` is over. A failure ends the term.
+  /// All three are carried out in order, and dropped if `term` is over. A failure ends the term.
   void write(const wire::Term& term, brokers::LedgerBatch batch,
              std::function<void()> on_written) const;
   void look_up(const wire::Term& term, brokers::Lookup lookup,
                std::function<void(brokers::Found)> on_found) const;
+  /// `job` runs on the writer's thread, and holds up every booking until it returns.
+  void use(const wire::Term& term, std::function<void(brokers::Ledger&)> job,
+           std::function<void()> on_done) const;
 
   /// Runs `job(Database&)` on a reader's thread, leading or not: see brokers/ledger/queries.hpp.
   /// Then `done(Result<Value>)` gets its value, or the `Failure` that it threw, through `reply_to`.

@@ -16,7 +16,8 @@ constexpr Millis shortest_notify_pause{500};
 constexpr Millis longest_notify_pause = std::chrono::minutes{5};
 
 brokers::EventPage next_to_notify(brokers::Database& database, std::int64_t notified) {
-  const std::int64_t pruned = brokers::read_mark(database, brokers::pruned_events_mark).value_or(0);
+  const std::int64_t pruned =
+      brokers::read_mark(database, brokers::reservation_events.pruned_mark).value_or(0);
   if (pruned > notified) {
     support::log::error("Events {} to {} were pruned before the notify command had them.",
                         notified + 1, pruned);

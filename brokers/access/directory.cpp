@@ -1,10 +1,8 @@
 #include "brokers/access/directory.hpp"
 
 #include <fmt/format.h>
-#include <openssl/sha.h>
 
 #include <algorithm>
-#include <array>
 #include <tuple>
 #include <utility>
 
@@ -12,6 +10,7 @@
 #include "protocol/names.hpp"
 #include "protocol/text.hpp"
 #include "protocol/time_text.hpp"
+#include "support/digest.hpp"
 #include "support/random.hpp"
 
 namespace tutti::brokers {
@@ -21,12 +20,6 @@ namespace {
 constexpr std::size_t secret_length = 40;
 constexpr std::size_t token_id_length = 10;
 constexpr std::size_t most_consumers = 256;
-
-std::string hash_of_secret(std::string_view secret) {
-  std::array<unsigned char, SHA256_DIGEST_LENGTH> digest{};
-  SHA256(reinterpret_cast<const unsigned char*>(secret.data()), secret.size(), digest.data());
-  return fmt::format("{:02x}", fmt::join(digest, ""));
-}
 
 bool has_expired(const api::TokenInfo& token, Instant now) {
   return token.expires && *token.expires <= now;
@@ -75,7 +68,7 @@ Directory::Directory(std::vector<TokenRecord> tokens, const std::vector<UserReco
 }
 
 const api::TokenInfo& Directory::authenticate(std::string_view secret, Instant now) const {
-  const auto known = ids_by_hash_.find(hash_of_secret(secret));
+  const auto known = ids_by_hash_.find(support::sha256(secret));
   if (known == ids_by_hash_.end()) {
     throw Failure(Reason::unauthenticated,
                   "The broker does not know this token, which may have been revoked. Ask an "
@@ -113,7 +106,7 @@ api::NewToken Directory::create(const api::TokenParams& params, Instant now, Led
                      .token = "tutti_" + support::random_text(secret_length)};
   TokenRecord record{
       .info = {made.id, params.name, params.role, params.consumers, now, params.expires},
-      .hash = hash_of_secret(made.token)};
+      .hash = support::sha256(made.token)};
   batch.tokens.push_back(record);
   ids_by_hash_.emplace(record.hash, made.id);
   tokens_.emplace(made.id, std::move(record));

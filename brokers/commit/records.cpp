@@ -40,6 +40,10 @@ bool is_degraded(const Booking& booking) {
                              [](const BookedPart& part) { return !part.plan.problems.empty(); });
 }
 
+bool is_shared_with(const Booking& booking, const std::string& user) {
+  return booking.terms.owner == user || std::ranges::count(booking.terms.members, user) > 0;
+}
+
 const BookedPart* part_at(const Booking& booking, const std::string& site) {
   const auto part = std::ranges::find(booking.parts, site, &BookedPart::site);
   return part == booking.parts.end() ? nullptr : &*part;

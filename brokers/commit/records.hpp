@@ -64,6 +64,9 @@ BOOST_DESCRIBE_STRUCT(Booking, (),
 
 bool is_degraded(const Booking& booking);
 
+/// Whether the user owns it or is a member.
+bool is_shared_with(const Booking& booking, const std::string& user);
+
 /// Null if the booking has no part there.
 const BookedPart* part_at(const Booking& booking, const std::string& site);
 

@@ -54,11 +54,12 @@ void read_broker_limits(const Setting& table, BrokerConfig& config) {
 }
 
 Retention read_retention(const Setting& table) {
-  table.allow_keys({"events", "max_events", "reservations", "audit"});
+  table.allow_keys({"events", "max_events", "reservations", "work", "audit"});
   Retention retention;
   table.read("events", retention.events, &Setting::positive_duration);
   table.read("max_events", retention.max_events, &Setting::positive);
   table.read("reservations", retention.reservations, &Setting::positive_duration);
+  table.read("work", retention.work, &Setting::positive_duration);
   table.read("audit", retention.audit, &Setting::positive_duration);
   return retention;
 }
@@ -71,9 +72,32 @@ NotifyConfig read_notify(const Setting& table) {
   return notify;
 }
 
+Bytes read_output_size(const Setting& setting) {
+  // With this much escaped at worst, a report still fits into one message.
+  constexpr Bytes most = limits::message_bytes / 8;
+  if (setting.size() > most) {
+    setting.refuse(fmt::format("must be at most {} bytes.", most));
+  }
+  return setting.size();
+}
+
+WorkSettings read_work_settings(const Setting& table) {
+  table.allow_keys({"reply_cap", "retry_after", "silence", "max_attempts", "max_units_per_user",
+                    "max_output", "max_streamed"});
+  WorkSettings work;
+  table.read("reply_cap", work.reply_cap, &Setting::positive_duration);
+  table.read("retry_after", work.retry_after, read_time_out);
+  table.read("silence", work.silence, read_time_out);
+  table.read("max_attempts", work.max_attempts, &Setting::positive);
+  table.read("max_units_per_user", work.max_units_per_user, &Setting::positive);
+  table.read("max_output", work.output_bytes, read_output_size);
+  table.read("max_streamed", work.stream_bytes, &Setting::size);
+  return work;
+}
+
 BrokerConfig read_broker(const Setting& root) {
   root.allow_keys({"listen", "public_url", "allow_plaintext", "allowed_origins", "public_metrics",
-                   "threads", "ledger", "lease", "tls", "limits", "retention", "notify"});
+                   "threads", "ledger", "lease", "tls", "limits", "retention", "notify", "work"});
   BrokerConfig config;
   root.read("listen", config.listen, &Setting::text);
   root.read("public_url", config.public_url, &Setting::text);
@@ -86,6 +110,7 @@ BrokerConfig read_broker(const Setting& root) {
   root.read("lease", config.ledger.lease, read_time_out);
   root.read("tls", config.tls, read_tls);
   root.read("retention", config.ledger.retention, read_retention);
+  root.read("work", config.work, read_work_settings);
   root.read("notify", config.notify, read_notify);
   if (const auto table = root.find("limits")) {
     read_broker_limits(*table, config);

@@ -8,6 +8,7 @@
 
 #include "brokers/commit/coordinator.hpp"
 #include "brokers/ledger/settings.hpp"
+#include "brokers/work/settings.hpp"
 
 namespace tutti::brokers {
 
@@ -36,6 +37,7 @@ struct BrokerConfig {
   /// With no location, the ledger lies in the state folder.
   LedgerSettings ledger;
   CoordinatorSettings coordinator;
+  WorkSettings work;
   std::optional<std::int64_t> max_requests_per_second;
   std::optional<NotifyConfig> notify;
 };

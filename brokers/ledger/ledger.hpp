@@ -14,6 +14,9 @@ class Ledger {
 
   const wire::Term& term() const { return term_; }
 
+  /// For reads that must see every write of this term.
+  Database& database() { return database_; }
+
   TermStart load();
   void write(const LedgerBatch& batch);
 

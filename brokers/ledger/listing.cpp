@@ -5,6 +5,7 @@
 #include <set>
 #include <sstream>
 
+#include "brokers/ledger/conditions.hpp"
 #include "brokers/ledger/queries.hpp"
 #include "brokers/ledger/rows.hpp"
 #include "protocol/json_codec.hpp"
@@ -36,35 +37,9 @@ ListCursor parse_list_cursor(std::string text) {
   return cursor;
 }
 
-/// A WHERE clause and its parameters. Values never enter the text.
-class ListConditions {
- public:
-  std::string parameter(Cell value) {
-    parameters_.push_back(std::move(value));
-    return fmt::format("${}", parameters_.size());
-  }
-
-  template <class... Values>
-  void add(std::string_view pattern, Values... values) {
-    conditions_.push_back(fmt::format(fmt::runtime(pattern), parameter(std::move(values))...));
-  }
-
-  std::string text() const { return fmt::format("{}", fmt::join(conditions_, " AND ")); }
-  const Row& parameters() const { return parameters_; }
-
- private:
-  std::vector<std::string> conditions_;
-  Row parameters_;
-};
-
-void add_states_and_place(ListConditions& conditions, const std::set<State>& states,
+void add_states_and_place(Conditions& conditions, const std::set<State>& states,
                           const ListCursor& after) {
-  std::vector<std::string> names;
-  names.reserve(states.size());
-  for (const State state : states) {
-    names.push_back(conditions.parameter(std::string(enum_name(state))));
-  }
-  conditions.add(fmt::format("state IN ({})", fmt::join(names, ", ")));
+  conditions.add_one_of("state", states);
   // Said so that the index skips all ended ones, or all standing ones.
   if (std::ranges::all_of(states, is_standing)) {
     conditions.add("ended = 0 AND (start, id) > ({}, {})", after.start, after.id);
@@ -75,7 +50,7 @@ void add_states_and_place(ListConditions& conditions, const std::set<State>& sta
   }
 }
 
-void add_list_filters(ListConditions& conditions, const api::ListParams& filter) {
+void add_list_filters(Conditions& conditions, const api::ListParams& filter) {
   if (filter.owner) {
     conditions.add("owner = {}", *filter.owner);
   }
@@ -90,7 +65,7 @@ void add_list_filters(ListConditions& conditions, const api::ListParams& filter)
   }
 }
 
-std::string list_statement(ListConditions& conditions, const Viewer& viewer, std::int64_t rows) {
+std::string list_statement(Conditions& conditions, const Viewer& viewer, std::int64_t rows) {
   const std::string order = "ORDER BY ended, start, id LIMIT " + conditions.parameter(rows);
   const auto select = [&](std::string_view source, const std::string& more) {
     return fmt::format("SELECT ended, start, id, body FROM {} WHERE {} {} {}", source,
@@ -121,7 +96,7 @@ api::ReservationPage list_reservations(Database& database, const Viewer& viewer,
   database.read([&] {
     page.seq = filter.cursor ? after.seq : last_event_seq(database);
     if (!states.empty()) {
-      ListConditions conditions;
+      Conditions conditions;
       add_states_and_place(conditions, {states.begin(), states.end()}, after);
       add_list_filters(conditions, filter);
       const std::string statement = list_statement(conditions, viewer, limit + 1);

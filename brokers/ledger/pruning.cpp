@@ -2,6 +2,8 @@
 
 #include <fmt/core.h>
 
+#include <set>
+
 #include "brokers/ledger/rows.hpp"
 #include "brokers/ledger/usage.hpp"
 
@@ -27,6 +29,32 @@ std::optional<std::int64_t> expired_head(Database& database, const char* table,
   return through;
 }
 
+void delete_events_through(Database& database, EventLog log, std::optional<std::int64_t> through) {
+  if (through) {
+    database.execute(fmt::format("DELETE FROM {} WHERE seq <= $1", log.table), {*through});
+    write_mark(database, log.pruned_mark, *through);
+  }
+}
+
+/// A batch and its key go with the last of its units.
+void delete_work_units(Database& database, const std::vector<Row>& units) {
+  std::set<std::int64_t> batches;
+  for (const Row& unit : units) {
+    database.execute("DELETE FROM work_units WHERE id = $1", {unit[0]});
+    batches.insert(unit[1].integer());
+  }
+  for (const std::int64_t batch : batches) {
+    database.execute(
+        "DELETE FROM work_batches WHERE id = $1 AND "
+        "id + size <= COALESCE((SELECT MIN(id) FROM work_units WHERE id >= $1), id + size)",
+        {batch});
+    database.execute(
+        "DELETE FROM work_keys WHERE batch = $1 AND "
+        "NOT EXISTS (SELECT 1 FROM work_batches WHERE id = $1)",
+        {batch});
+  }
+}
+
 }  // namespace
 
 Expired find_expired(Database& database, const Retention& retention, Instant now) {
@@ -46,14 +74,21 @@ Expired find_expired(Database& database, const Retention& retention, Instant now
                  {now - retention.reservations, bookings_pruned_at_once}, [&](const Row& row) {
                    expired.bookings.push_back(booking_from_body(row[0].text()));
                  });
+  const std::int64_t last_of_work = last_event_seq(database, work_events);
+  expired.work_events_through =
+      expired_head(database, work_events.table, [&](std::int64_t seq, Instant time) {
+        return seq <= last_of_work - retention.max_events || time < now - retention.work;
+      });
+  expired.work_units = database.rows(
+      "SELECT id, batch FROM work_units WHERE ended > 0 AND ended < $1 ORDER BY ended LIMIT $2",
+      {now - retention.work, entries_pruned_at_once});
   return expired;
 }
 
 void delete_expired(Database& database, const Expired& expired) {
-  if (expired.events_through) {
-    database.execute("DELETE FROM events WHERE seq <= $1", {*expired.events_through});
-    write_mark(database, pruned_events_mark, *expired.events_through);
-  }
+  delete_events_through(database, reservation_events, expired.events_through);
+  delete_events_through(database, work_events, expired.work_events_through);
+  delete_work_units(database, expired.work_units);
   if (expired.audit_through) {
     database.execute("DELETE FROM audit WHERE seq <= $1", {*expired.audit_through});
   }

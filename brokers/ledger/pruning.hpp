@@ -14,8 +14,14 @@ struct Expired {
   std::optional<std::int64_t> events_through;
   std::optional<std::int64_t> audit_through;
   std::vector<BookingPtr> bookings;
+  std::optional<std::int64_t> work_events_through;
+  /// The id and the batch of each.
+  std::vector<Row> work_units;
 
-  bool empty() const { return !events_through && !audit_through && bookings.empty(); }
+  bool empty() const {
+    return !events_through && !audit_through && bookings.empty() && !work_events_through &&
+           work_units.empty();
+  }
 };
 
 Expired find_expired(Database& database, const Retention& retention, Instant now);

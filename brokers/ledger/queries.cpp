@@ -10,9 +10,6 @@
 namespace tutti::brokers {
 namespace {
 
-/// Bounds the work for a viewer who may see few of them.
-constexpr std::int64_t events_scanned_for_page = 20'000;
-
 EventRecord event_from_row(const Row& row) {
   const auto type = enum_from_name<EventType>(row[2].text());
   if (!type) {
@@ -26,26 +23,10 @@ EventRecord event_from_row(const Row& row) {
           .reason = row[4].text()};
 }
 
-void require_events_after(Database& database, std::int64_t after, std::int64_t last) {
-  constexpr const char* way_out = "List the reservations, and subscribe after the list's seq.";
-  const std::int64_t pruned = read_mark(database, pruned_events_mark).value_or(0);
-  if (after < pruned) {
-    throw Failure(Reason::gone,
-                  fmt::format("The events up to {} have been pruned. {}", pruned, way_out));
-  }
-  if (after > last) {
-    throw Failure(Reason::gone,
-                  fmt::format("The ledger has no event {}: its newest is {}, so it may have been "
-                              "restored from a backup. {}",
-                              after, last, way_out));
-  }
-}
-
 }  // namespace
 
 bool concerns_viewer(const Booking& booking, const Viewer& viewer) {
-  const Terms& terms = booking.terms;
-  return !viewer || terms.owner == *viewer || std::ranges::count(terms.members, *viewer) > 0;
+  return !viewer || is_shared_with(booking, *viewer);
 }
 
 std::int64_t checked_page_size(std::optional<std::int64_t> limit) {
@@ -79,8 +60,8 @@ EventPage events_after(Database& database, const Viewer& viewer, std::int64_t af
   EventPage page;
   database.read([&] {
     page.last = last_event_seq(database);
-    require_events_after(database, after, page.last);
-    page.through = std::min(page.last, after + events_scanned_for_page);
+    page.through = event_page_reach(database, reservation_events, after, page.last,
+                                    "List the reservations, and subscribe after the list's seq.");
     Row parameters{after, page.through, limit};
     if (viewer) {
       parameters.emplace_back(*viewer);

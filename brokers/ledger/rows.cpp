@@ -7,6 +7,7 @@
 #include <boost/json/monotonic_resource.hpp>
 #include <boost/json/parse.hpp>
 
+#include "brokers/work/records.hpp"
 #include "protocol/json_codec.hpp"
 
 namespace tutti::brokers {
@@ -34,6 +35,16 @@ template std::string to_body(const Booking&);
 template std::string to_body(const SiteRecord&);
 template std::string to_body(const wire::SetPart&);
 template std::string to_body(const api::TokenInfo&);
+template std::string to_body(const Batch&);
+template std::string to_body(const Delivery&);
+template std::string to_body(const UnitOutcome&);
+template std::string to_body(const api::WorkSpec&);
+template std::string to_body(const api::WorkEvent&);
+template Batch from_body(std::string_view);
+template Delivery from_body(std::string_view);
+template UnitOutcome from_body(std::string_view);
+template api::WorkSpec from_body(std::string_view);
+template api::WorkEvent from_body(std::string_view);
 template SiteRecord from_body(std::string_view);
 template wire::SetPart from_body(std::string_view);
 template api::TokenInfo from_body(std::string_view);
@@ -62,11 +73,27 @@ void write_mark(Database& database, const char* name, std::int64_t seq) {
       {std::string(name), seq});
 }
 
-std::int64_t last_event_seq(Database& database) {
-  return database
-      .rows("SELECT COALESCE(MAX(seq), (SELECT seq FROM marks WHERE name = $1), 0) FROM events",
-            {std::string(pruned_events_mark)})[0][0]
-      .integer();
+std::int64_t last_event_seq(Database& database, EventLog log) {
+  const std::string statement = fmt::format(
+      "SELECT COALESCE(MAX(seq), (SELECT seq FROM marks WHERE name = $1), 0) FROM {}", log.table);
+  return database.rows(statement, {std::string(log.pruned_mark)})[0][0].integer();
+}
+
+std::int64_t event_page_reach(Database& database, EventLog log, std::int64_t after,
+                              std::int64_t last, std::string_view way_out) {
+  constexpr std::int64_t events_scanned_for_page = 20'000;
+  const std::int64_t pruned = read_mark(database, log.pruned_mark).value_or(0);
+  if (after < pruned) {
+    throw Failure(Reason::gone,
+                  fmt::format("The events up to {} have been pruned. {}", pruned, way_out));
+  }
+  if (after > last) {
+    throw Failure(Reason::gone,
+                  fmt::format("The ledger has no event {}: its newest is {}, so it may have been "
+                              "restored from a backup. {}",
+                              after, last, way_out));
+  }
+  return std::min(last, after + events_scanned_for_page);
 }
 
 }  // namespace tutti::brokers

@@ -13,8 +13,7 @@
 
 namespace tutti::brokers {
 
-/// For `Booking`, `SiteRecord`, `wire::SetPart` and `api::TokenInfo`. A body that cannot be read
-/// is a `Failure` (storage).
+/// For the records that rows.cpp lists. A body that cannot be read is a `Failure` (storage).
 template <class Record>
 std::string to_body(const Record& record);
 template <class Record>
@@ -28,14 +27,29 @@ std::string site_tag(std::string_view site);
 /// The `ended` column: 0 while the booking stands.
 std::int64_t ended_column(const Booking& booking);
 
-/// Places in the sequence of events.
+/// A table of events, and the mark of the last that has been pruned from it.
+struct EventLog {
+  const char* table;
+  const char* pruned_mark;
+};
+
+inline constexpr EventLog reservation_events{"events", "pruned_events"};
+inline constexpr EventLog work_events{"work_events", "pruned_work_events"};
+
+/// The last event that the notify command has had, and the last id given to a work unit.
 inline constexpr const char* notified_mark = "notified";
-inline constexpr const char* pruned_events_mark = "pruned_events";
+inline constexpr const char* last_unit_mark = "last_unit";
 
 std::optional<std::int64_t> read_mark(Database& database, const char* name);
 void write_mark(Database& database, const char* name, std::int64_t seq);
 
 /// Counts pruned events too.
-std::int64_t last_event_seq(Database& database);
+std::int64_t last_event_seq(Database& database, EventLog log = reservation_events);
+
+/// The last event that a page of those after `after` may reach, which bounds the work for a viewer
+/// who may see few of them. Throws `Failure` (gone), ending in `way_out`, if events after `after`
+/// have been pruned, or if it is beyond `last`.
+std::int64_t event_page_reach(Database& database, EventLog log, std::int64_t after,
+                              std::int64_t last, std::string_view way_out);
 
 }  // namespace tutti::brokers

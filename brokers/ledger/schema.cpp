@@ -55,8 +55,33 @@ SchemaPart core_schema() {
       }};
 }
 
+SchemaPart work_schema() {
+  return {"work",
+          {
+              // `id` is that of its first unit.
+              R"(CREATE TABLE work_batches (
+                   id INTEGER PRIMARY KEY, size INTEGER NOT NULL, body TEXT NOT NULL))",
+              R"(CREATE TABLE work_keys (
+                   owner TEXT NOT NULL, key TEXT NOT NULL, fingerprint TEXT NOT NULL,
+                   batch INTEGER NOT NULL, seq INTEGER NOT NULL, PRIMARY KEY (owner, key)))",
+              R"(CREATE INDEX work_keys_by_batch ON work_keys (batch))",
+              // `ended` is 0 while it is queued or sent.
+              R"(CREATE TABLE work_units (
+                   id INTEGER PRIMARY KEY, batch INTEGER NOT NULL, owner TEXT NOT NULL,
+                   reservation TEXT NOT NULL, state TEXT NOT NULL, ended INTEGER NOT NULL,
+                   attempts INTEGER NOT NULL, delivery TEXT NOT NULL, spec TEXT NOT NULL,
+                   outcome TEXT NOT NULL))",
+              R"(CREATE INDEX work_units_by_end ON work_units (ended, id))",
+              R"(CREATE INDEX work_units_by_owner ON work_units (owner, id))",
+              R"(CREATE INDEX work_units_by_reservation ON work_units (reservation, id))",
+              R"(CREATE TABLE work_events (
+                   seq INTEGER PRIMARY KEY, moment INTEGER NOT NULL, batch INTEGER NOT NULL,
+                   owner TEXT NOT NULL, reservation TEXT NOT NULL, body TEXT NOT NULL))",
+          }};
+}
+
 /// A part that is listed here is created, upgraded, backed up and migrated.
-std::vector<SchemaPart> schema_parts() { return {core_schema()}; }
+std::vector<SchemaPart> schema_parts() { return {core_schema(), work_schema()}; }
 
 }  // namespace
 

@@ -16,6 +16,8 @@ struct Retention {
   bool wait_for_notify = false;
   /// From the end of a reservation. Its keys go with it, and its usage stays, summed by day.
   Duration reservations = std::chrono::days{90};
+  /// From the end of a work unit, and the age of its events, to which `max_events` applies too.
+  Duration work = std::chrono::days{7};
   Duration audit = std::chrono::days{366};
 };
 

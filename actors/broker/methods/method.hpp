@@ -45,8 +45,13 @@ class Reply {
   template <class Job>
   void from_ledger(const Context& context, Job job,
                    LedgerService::Lane lane = LedgerService::Lane::quick) const {
+    from_ledger(context.office.around().ledger, std::move(job), lane);
+  }
+
+  template <class Job>
+  void from_ledger(const LedgerService& ledger, Job job, LedgerService::Lane lane) const {
     const Mailbox on_the_spot([](Millis /*delay*/, const Mailbox::Task& task) { task(); });
-    context.office.around().ledger.read(
+    ledger.read(
         [job = std::move(job), reply = *this](brokers::Database& database) {
           if (!reply.responder_.caller.expired()) {
             reply(job(database));

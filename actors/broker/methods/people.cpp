@@ -1,6 +1,7 @@
 #include <fmt/format.h>
 
 #include "actors/broker/methods/method.hpp"
+#include "actors/broker/work_service.hpp"
 #include "brokers/access/audit.hpp"
 
 namespace tutti::actors::broker {
@@ -48,6 +49,7 @@ void remove_user(const Context& context, const api::NameParams& params,
   const auto record = [&office, by = context.token.name, name = params.name, revoked,
                        reply](const Leader::Verdict& verdict) {
     const api::Consequences done{std::get<brokers::Affected>(verdict).reservations, revoked};
+    office.leader().work().notice(brokers::RemoveUser{name});
     office.store_access(
         {.by = by, .action = "user.remove", .subject = name, .detail = brokers::audit_detail(done)},
         [reply, done] { reply(done); });

@@ -13,7 +13,7 @@ const std::vector<Method>& all_methods() {
   static const std::vector<Method> methods = [] {
     std::vector<Method> all;
     for (const auto group :
-         {connection_methods, reservation_methods, site_methods, people_methods}) {
+         {connection_methods, reservation_methods, site_methods, people_methods, work_methods}) {
       std::ranges::move(group(), std::back_inserter(all));
     }
     return all;

@@ -24,6 +24,7 @@ std::vector<Method> connection_methods();
 std::vector<Method> reservation_methods();
 std::vector<Method> site_methods();
 std::vector<Method> people_methods();
+std::vector<Method> work_methods();
 
 const std::vector<Method>& all_methods();
 

@@ -20,6 +20,8 @@ constexpr RoleOutcomes for_token_holders{"unauthenticated", "ok", "ok", "ok"};
 constexpr RoleOutcomes for_users{"unauthenticated", "ok", "forbidden", "ok"};
 constexpr RoleOutcomes for_its_owner{"unauthenticated", "not_found", "forbidden", "ok"};
 constexpr RoleOutcomes for_administrators{"unauthenticated", "forbidden", "forbidden", "ok"};
+constexpr RoleOutcomes for_sites{"unauthenticated", "forbidden", "ok", "forbidden"};
+constexpr RoleOutcomes for_its_site{"unauthenticated", "forbidden", "not_found", "forbidden"};
 
 struct MethodCase {
   std::string method;
@@ -27,7 +29,12 @@ struct MethodCase {
   RoleOutcomes outcomes;
 };
 
-/// `id` is a reservation of Ada's.
+json::object work_in(const json::value& reservation) {
+  const json::object unit{{"command", json::array{"true"}}};
+  return {{"units", json::array(3, unit)}, {"reservation", reservation}};
+}
+
+/// `id` is a reservation of Ada's, who has also submitted w-1, w-2 and w-3 as batch b-1.
 std::vector<MethodCase> method_cases(const std::string& id) {
   const json::object site{{"name", "sdsc"}};
   return {{"rpc.discover", {}, for_anyone},
@@ -41,6 +48,26 @@ std::vector<MethodCase> method_cases(const std::string& id) {
           {"reservation.list", {}, for_users},
           {"reservation.get", {{"id", id}}, for_its_owner},
           {"reservation.change", {{"id", id}, {"duration", 7200}}, for_its_owner},
+          {"work.submit",
+           work_in(json::string(id)),
+           {"unauthenticated", "not_found", "forbidden", "not_found"}},
+          {"work.submit", work_in(nullptr), for_users},
+          {"work.run",
+           {{"reservation", id}, {"command", json::array{"true"}}},
+           {"unauthenticated", "not_found", "forbidden", "not_found"}},
+          {"work.request",
+           {{"host", "n1"}, {"flops_per_second", 1}, {"iops_per_second", 1}},
+           for_sites},
+          {"work.poll", {}, for_sites},
+          {"work.report", {{"id", "w-1"}, {"exit_code", 0}}, for_sites},
+          {"work.output", {{"id", "w-3"}}, for_its_site},
+          {"work.release", {{"id", "w-2"}}, for_sites},
+          {"work.get", {{"id", "w-1"}}, for_its_owner},
+          {"work.list", {}, for_users},
+          {"work.count", {}, for_users},
+          {"work.events", {{"after", 0}}, for_users},
+          {"work.cancel", {{"id", "w-2"}}, for_its_owner},
+          {"work.stop", {{"batch", "b-1"}}, for_its_owner},
           {"site.list", {}, for_users},
           {"site.get", site, for_users},
           {"availability.get", {}, for_users},
@@ -63,6 +90,7 @@ TEST(ApiMethods, EachAnswersEachRoleRightlyAndAsItIsDescribed) {
   grid.add_site("sdsc", pool_of("c[1-8]"));
   Client ada = grid.client("ada");
   const std::string id = book_later(ada);
+  ada.call("work.submit", work_in(nullptr));
   const Words tokens{"", grid.token("bob"), grid.create_token("ncsa", "site"), grid.token("admin")};
 
   const json::value document = ada.call("rpc.discover");

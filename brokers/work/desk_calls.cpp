@@ -1,0 +1,164 @@
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <utility>
+
+#include "brokers/ledger/work_queries.hpp"
+#include "brokers/ledger/work_tables.hpp"
+#include "brokers/work/desk.hpp"
+#include "protocol/json_codec.hpp"
+#include "protocol/text.hpp"
+#include "support/digest.hpp"
+
+// What each call does.
+
+namespace tutti::brokers {
+namespace {
+
+template <class Value>
+std::function<WorkAnswer()> settled_answer(Value value) {
+  return [value = std::move(value)] { return value; };
+}
+
+template <class Submission>
+std::string work_fingerprint(const Submission& submission) {
+  return submission.key ? support::sha256(to_compact_text(submission)) : std::string();
+}
+
+bool may_cancel(const Caller& caller, const Batch& batch) {
+  return caller.admin || caller.name == batch.owner;
+}
+
+std::string cancelled_by(const Caller& caller) {
+  return fmt::format("{} cancelled it.", caller.name);
+}
+
+}  // namespace
+
+WorkDesk::Finish WorkDesk::handle(const WorkCall& call, api::WorkSubmission& submission, Now now) {
+  std::string fingerprint = work_fingerprint(submission);
+  if (auto earlier = repeated(call.caller.name, submission.key, fingerprint)) {
+    return settled_answer(std::move(*earlier));
+  }
+  const BookingPtr booking =
+      submission.reservation ? get_booking(*database_, *submission.reservation) : nullptr;
+  return settled_answer(to_submitted(dispatcher_->submit(call.caller.name, std::move(submission),
+                                                         booking, std::move(fingerprint), now)));
+}
+
+WorkDesk::Finish WorkDesk::handle(const WorkCall& call, api::WorkRun& run, Now now) {
+  std::string fingerprint = work_fingerprint(run);
+  if (auto earlier = repeated(call.caller.name, run.key, fingerprint)) {
+    return settled_answer(std::move(*earlier));
+  }
+  return settled_answer(
+      to_submitted(dispatcher_->run(call.caller.name, run, get_booking(*database_, run.reservation),
+                                    std::move(fingerprint), now)));
+}
+
+std::optional<api::WorkSubmitted> WorkDesk::repeated(const std::string& owner,
+                                                     const std::optional<std::string>& key,
+                                                     const std::string& fingerprint) {
+  if (!key) {
+    return std::nullopt;
+  }
+  const std::optional<BatchAdded> stored = find_keyed_batch(*database_, owner, *key);
+  const BatchAdded* earlier = stored ? &*stored : nullptr;
+  for (const WorkChange& change : dispatcher_->changes()) {
+    const auto* added = std::get_if<BatchAdded>(&change);
+    if (added != nullptr && added->key == key && added->batch->owner == owner) {
+      earlier = added;
+    }
+  }
+  if (earlier == nullptr) {
+    return std::nullopt;
+  }
+  if (earlier->fingerprint != fingerprint) {
+    throw Failure(Reason::conflict,
+                  fmt::format("The key {} was used for other work, in batch {}. Choose a new key.",
+                              quote(*key), batch_name(earlier->batch->first)));
+  }
+  return to_submitted(*earlier);
+}
+
+WorkDesk::Finish WorkDesk::handle(const WorkCall& call, api::WorkId& unit, Now now) {
+  const Caller& caller = call.caller;
+  const Unit* live = dispatcher_->queue().find(parse_unit_name(unit.id));
+  if (live != nullptr && may_cancel(caller, *live->batch)) {
+    dispatcher_->cancel({live->id}, false, cancelled_by(caller), now);
+  }
+  return [this, viewer = caller.admin ? Viewer() : Viewer(caller.name), id = unit.id] {
+    return get_work_unit(*database_, viewer, id);
+  };
+}
+
+WorkDesk::Finish WorkDesk::handle(const WorkCall& call, api::WorkStop& stop, Now now) {
+  const BatchPtr batch = find_batch(*database_, parse_batch_name(stop.batch));
+  if (!batch || !may_cancel(call.caller, *batch)) {
+    throw Failure(Reason::not_found, fmt::format("You have no batch {}.", quote(stop.batch)));
+  }
+  return settled_answer(dispatcher_->cancel(dispatcher_->queue().of_batch(batch->first),
+                                            stop.interrupt, cancelled_by(call.caller), now));
+}
+
+WorkDesk::Finish WorkDesk::handle(const WorkCall& call, api::WorkPoll& poll, Now now) {
+  constexpr int polls_in_silence = 3;
+  const std::string& site = call.caller.name;
+  dispatcher_->hear(site, poll, now);
+  if (const auto earlier = polls_.extract(site)) {
+    unanswered_.emplace_back(earlier.mapped().call,
+                             settled_answer(dispatcher_->news(site, earlier.mapped().poll, now)));
+  }
+  const bool urgent = !dispatcher_->news(site, poll, now).stop.empty();
+  const Millis wait =
+      std::min<Millis>(Millis{settings_.silence} / polls_in_silence, limits::work_wait);
+  polls_.emplace(site,
+                 HeldPoll{call.call, std::move(poll), now.monotonic + (urgent ? Millis{} : wait)});
+  return nullptr;
+}
+
+WorkDesk::Finish WorkDesk::handle(const WorkCall& call, api::WorkRequest& request, Now now) {
+  return [this, reply = dispatcher_->request(call.caller.name, request, now)]() mutable {
+    fill_in_specs(*database_, reply.units);
+    return std::move(reply);
+  };
+}
+
+WorkDesk::Finish WorkDesk::handle(const WorkCall& call, api::WorkOutput& output, Now now) {
+  const api::WorkHeld held{output.id, output.ticket};
+  return receipt(dispatcher_->output(call.caller.name, std::move(output), now), call.caller.name,
+                 held);
+}
+
+WorkDesk::Finish WorkDesk::handle(const WorkCall& call, api::WorkReport& report, Now now) {
+  const api::WorkHeld held{report.id, report.ticket};
+  return receipt(dispatcher_->report(call.caller.name, std::move(report), now), call.caller.name,
+                 held);
+}
+
+WorkDesk::Finish WorkDesk::handle(const WorkCall& call, api::WorkRelease& release, Now now) {
+  return receipt(dispatcher_->release(call.caller.name, release, now), call.caller.name, release);
+}
+
+WorkDesk::Finish WorkDesk::handle(const WorkCall& /*call*/, AwaitStored& /*nothing*/, Now /*now*/) {
+  return settled_answer(api::Nothing{});
+}
+
+WorkDesk::Finish WorkDesk::receipt(bool counted, const std::string& site,
+                                   const api::WorkHeld& held) const {
+  return [this, counted, site, held] {
+    if (!counted) {
+      const std::optional<Delivery> delivery = find_delivery(*database_, parse_unit_name(held.id));
+      if (!delivery || !delivery->entitles(site, held)) {
+        throw Failure(
+            Reason::not_found,
+            fmt::format("This site holds no work unit {}: it was never sent there, or has "
+                        "since been handed back or sent again.",
+                        quote(held.id)));
+      }
+    }
+    return api::WorkReceipt{counted};
+  };
+}
+
+}  // namespace tutti::brokers

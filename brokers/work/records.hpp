@@ -1,0 +1,117 @@
+#pragma once
+
+#include <memory>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <variant>
+#include <vector>
+
+#include "brokers/work/backlog.hpp"
+
+// What the broker knows of work. Commands and outputs lie in the ledger alone.
+
+namespace tutti::brokers {
+
+/// The units of one submission, whose ids run on from `first`.
+struct Batch {
+  UnitId first = 0;
+  Count size = 0;
+  std::string owner;
+  std::optional<ReservationId> reservation;
+  Instant submitted{};
+  /// Empty unless it is a run.
+  std::vector<api::WorkSiteHosts> nodes;
+
+  bool is_run() const { return !nodes.empty(); }
+};
+BOOST_DESCRIBE_STRUCT(Batch, (), (first, size, owner, reservation, submitted, nodes))
+
+using BatchPtr = std::shared_ptr<const Batch>;
+
+/// Where a unit was last sent, or, in a run, is to go.
+struct Delivery {
+  std::string site;
+  std::string host;
+  /// 0 while the site has no claim on the unit.
+  api::Ticket ticket = 0;
+  /// The site's silence does not count before this.
+  Instant due{};
+  Bytes streamed = 0;
+
+  /// Whether `speaker` may speak for the unit that it names.
+  bool entitles(const std::string& speaker, const api::WorkHeld& held) const {
+    return ticket != 0 && site == speaker && held.ticket.value_or(ticket) == ticket;
+  }
+};
+BOOST_DESCRIBE_STRUCT(Delivery, (), (site, host, ticket, due, streamed))
+
+struct Unit {
+  UnitId id = 0;
+  BatchPtr batch;
+  Demand demand;
+  /// About what it adds to a reply.
+  Bytes bytes = 0;
+  api::WorkState state = api::WorkState::queued;
+  Count attempts = 0;
+  /// Null for most, so a pointer. Replaced, never altered.
+  std::shared_ptr<const Delivery> delivery;
+};
+
+Unit make_unit(UnitId id, BatchPtr batch, const api::WorkSpec& spec);
+
+/// What comes with a change of state.
+struct UnitOutcome {
+  std::string reason;
+  std::optional<std::int64_t> exit_code;
+  std::string output;
+  bool output_cut = false;
+};
+BOOST_DESCRIBE_STRUCT(UnitOutcome, (), (reason, exit_code, output, output_cut))
+
+struct BatchAdded {
+  BatchPtr batch;
+  std::optional<std::string> key;
+  /// What a repeat under the key must match.
+  std::string fingerprint;
+  /// The last event before it.
+  std::int64_t seq = 0;
+  /// One for each unit, or, in a run, one for all.
+  std::vector<api::WorkSpec> specs;
+  std::vector<Unit> units;
+};
+
+struct UnitChanged {
+  std::int64_t seq = 0;
+  Instant time{};
+  Unit unit;
+  UnitOutcome outcome;
+};
+
+struct OutputStreamed {
+  std::int64_t seq = 0;
+  Instant time{};
+  Unit unit;
+  api::WorkStream stream = api::WorkStream::output;
+  std::string text;
+};
+
+/// Each is stored whole or not at all, and in order.
+using WorkChange = std::variant<BatchAdded, UnitChanged, OutputStreamed>;
+
+/// The last numbers that a ledger has given out.
+struct WorkCounters {
+  UnitId unit = 0;
+  std::int64_t event = 0;
+};
+
+api::WorkSubmitted to_submitted(const BatchAdded& added);
+
+std::string unit_name(UnitId id);
+std::string batch_name(UnitId first);
+
+/// 0, which no unit has, for a name of another form.
+UnitId parse_unit_name(std::string_view name);
+UnitId parse_batch_name(std::string_view name);
+
+}  // namespace tutti::brokers

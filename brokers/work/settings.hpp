@@ -1,0 +1,25 @@
+#pragma once
+
+#include "protocol/ids.hpp"
+#include "protocol/time.hpp"
+
+namespace tutti::brokers {
+
+struct WorkSettings {
+  /// A reply is full once its estimates exceed this.
+  Duration reply_cap = std::chrono::weeks{4};
+  /// The wait that an empty reply asks for.
+  Duration retry_after = std::chrono::seconds{30};
+  /// A unit that its site has not named for this long is lost.
+  Duration silence = std::chrono::seconds{60};
+  /// A unit that has been lost this often fails.
+  Count max_attempts = 5;
+  /// Queued and sent together.
+  Count max_units_per_user = 2'000'000;
+  /// Of the end of each unit's output.
+  Bytes output_bytes = Bytes{64} << 10;
+  /// Streamed for one run, shared evenly by its nodes, but at least `output_bytes` for each.
+  Bytes stream_bytes = Bytes{256} << 20;
+};
+
+}  // namespace tutti::brokers

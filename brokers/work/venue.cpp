@@ -1,0 +1,32 @@
+#include "brokers/work/venue.hpp"
+
+#include <utility>
+
+#include "protocol/hostlist.hpp"
+
+namespace tutti::brokers {
+
+Venue::Venue(BookingPtr booking) : booking_(std::move(booking)) {
+  for (const Part& part : to_reservation(*booking_).parts) {
+    std::vector<std::string> hosts;
+    for (const std::string& host : part.nodes) {
+      if (hosts_[part.site].insert(host).second) {
+        hosts.push_back(host);
+      }
+    }
+    if (!hosts.empty()) {
+      nodes_.push_back({part.site, compress_hostlist(hosts)});
+    }
+  }
+}
+
+bool Venue::has_node(const std::string& site, const std::string& host) const {
+  const auto hosts = hosts_.find(site);
+  return hosts != hosts_.end() && hosts->second.contains(host);
+}
+
+bool Venue::is_open(const std::string& site, Instant now) const {
+  return booking_->interval.contains(now) && hosts_.contains(site);
+}
+
+}  // namespace tutti::brokers

@@ -35,7 +35,7 @@ struct Site::Parts {
   Holds holds{turn, book};
   Outfitter outfitter{estate, book, handles};
   Upkeep upkeep{turn, scribe, book, handles};
-  Repairs repairs{turn, estate, book, holds, handles, outfitter};
+  Repairs repairs{turn, scribe, estate, book, holds, handles, outfitter};
   Questions questions{turn, scribe, estate, book, holds, outfitter};
   Ballots ballots{turn, scribe, estate, book, holds, link, outfitter};
   Orders orders{turn, scribe, estate, book, holds, link, repairs};
@@ -94,6 +94,7 @@ struct Site::Parts {
     handles.read_classes();
     book.claim_all();
     repairs.evacuate("A node is down or blocked.");
+    repairs.follow_pools();
     repairs.reconsider_all();
   }
 

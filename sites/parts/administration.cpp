@@ -3,14 +3,13 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <set>
 #include <utility>
 
 #include "protocol/hostlist.hpp"
 #include "protocol/limits.hpp"
 #include "protocol/text.hpp"
 #include "sites/parts/admission.hpp"
-#include "sites/parts/plans.hpp"
+#include "sites/parts/stranded.hpp"
 
 namespace tutti::sites {
 namespace {
@@ -168,38 +167,9 @@ void Administration::check_reload(const SiteConfig& config) const {
   if (config.pools == present.pools && config.blocks == present.blocks) {
     return;
   }
-  Allocator trial = estate_.allocator_for(config);
-  std::set<ReservationId> stranded;
-  const auto try_out = [&](const ReservationId& id, const auto& record, const ClaimPtr& beside) {
-    ClaimPtr claim = to_claim(trial.inventory(), record.spec, record.plan.placements);
-    const Instant from = std::max(record.spec.interval.start, turn_.instant());
-    if (from < record.spec.interval.end) {
-      if (beside) {
-        trial.set(id, nullptr);
-      }
-      if (claim->nodes().size() < std::ssize(node_names(record.plan.placements)) ||
-          !trial.fits(*claim, from)) {
-        stranded.insert(id);
-      }
-      trial.set(id, beside, claim);
-    }
-  };
-  const SiteSnapshot& records = scribe_.records();
-  // A borrower is in the way only of a borrower, so they come last.
-  for (const bool borrowers : {false, true}) {
-    for (const auto& [id, part] : records.parts) {
-      if (part.spec.terms.preemptible == borrowers) {
-        try_out(id, part, nullptr);
-      }
-    }
-  }
-  for (const auto& [id, prepared] : records.prepared) {
-    const std::optional<PartRecord> part = book_.part(id);
-    try_out(id, prepared,
-            part ? to_claim(trial.inventory(), part->spec, part->plan.placements) : nullptr);
-  }
-  if (!stranded.empty()) {
-    std::vector<ReservationId> ids(stranded.begin(), stranded.end());
+  if (std::vector<ReservationId> ids =
+          stranded_parts(scribe_.records(), estate_.allocator_for(config), turn_.instant());
+      !ids.empty()) {
     const std::string named = some_of(ids);
     throw Failure(
         {.reason = Reason::conflict,

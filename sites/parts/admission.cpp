@@ -76,6 +76,26 @@ bool is_sane_demand(const wire::Demand& demand) {
          is_sane(demand.began.value_or(Instant{}));
 }
 
+std::optional<Error> obstacle_to_terms(const Terms& terms, const SiteConfig& config) {
+  if (config.slurm) {
+    return slurm::obstacle(config, terms);
+  }
+  std::vector<std::string> known;
+  known.reserve(config.resource_classes.size());
+  for (const ResourceClassConfig& each : config.resource_classes) {
+    known.push_back(each.name);
+  }
+  for (const ResourceWish& wish : terms.resources) {
+    if (std::ranges::find(known, wish.class_) == known.end()) {
+      return Error{.reason = Reason::impossible,
+                   .message = fmt::format("Site {} has no resource class {}.{}", quote(config.name),
+                                          quote(wish.class_), suggestion(wish.class_, known)),
+                   .field = "resources"};
+    }
+  }
+  return std::nullopt;
+}
+
 std::optional<Error> obstacle_to_keeping(const ReservationId& id, const SiteConfig& config) {
   if (config.read_only) {
     return Error{Reason::forbidden,
@@ -131,15 +151,15 @@ std::optional<Error> obstacle_to(const wire::Demand& demand, const Estate& estat
       return obstacle;
     }
   }
-  return config.slurm ? slurm::obstacle(config, demand.terms) : std::nullopt;
+  return obstacle_to_terms(demand.terms, config);
 }
 
 std::optional<std::string> objection_to(const ReservationId& id, const PartSpec& spec,
                                         const Estate& estate, Instant now) {
   const SiteConfig& config = estate.config();
   std::optional<Error> obstacle = obstacle_to_keeping(id, config);
-  if (!obstacle && config.slurm) {
-    obstacle = slurm::obstacle(config, spec.terms);
+  if (!obstacle) {
+    obstacle = obstacle_to_terms(spec.terms, config);
   }
   if (obstacle) {
     return obstacle->message;

@@ -35,9 +35,7 @@ void Book::claim_all() {
 }
 
 std::optional<PartRecord> Book::part(const ReservationId& id) const {
-  const auto& parts = scribe_.records().parts;
-  const auto found = parts.find(id);
-  return found == parts.end() ? std::nullopt : std::optional(found->second);
+  return scribe_.records().parts.get(id);
 }
 
 const PreparedRecord* Book::prepared(const ReservationId& id) const {
@@ -111,7 +109,8 @@ void Book::set_next_claim(const ReservationId& id, ClaimPtr claim) {
 
 void Book::set_trouble(const ReservationId& id, const std::string& name,
                        std::optional<Problem> problem) {
-  std::optional<PartRecord> record = part(id);
+  // Each of a wide part's thousands of instances says that it is well.
+  std::optional<PartRecord> record = problem || troubled_.contains(id) ? part(id) : std::nullopt;
   if (!record) {
     return;
   }
@@ -123,6 +122,11 @@ void Book::set_trouble(const ReservationId& id, const std::string& name,
     record->troubles.insert_or_assign(name, *std::move(problem));
   } else {
     record->troubles.erase(name);
+  }
+  if (record->troubles.empty()) {
+    troubled_.erase(id);
+  } else {
+    troubled_.insert(id);
   }
   list_problems(*record, std::move(shortage));
   if (record->plan.problems != before) {
@@ -268,6 +272,9 @@ void Book::index(const ReservationId& id, const PartRecord& part, const Claim& c
   if (shortfall(claim, part.spec) > 0) {
     short_.emplace(id, part.spec.interval);
   }
+  if (!part.troubles.empty()) {
+    troubled_.insert(id);
+  }
   if (part.unreported) {
     unreported_.insert(id);
   }
@@ -277,6 +284,7 @@ void Book::unindex(const ReservationId& id) {
   if (const std::optional<PartRecord> old = part(id)) {
     ends_.erase({old->spec.interval.end, id});
     short_.erase(id);
+    troubled_.erase(id);
     unreported_.erase(id);
     note_freed(old->spec.interval);
   }

@@ -94,6 +94,7 @@ class Book {
   /// Of parts and of releases.
   std::set<End> ends_;
   std::map<ReservationId, Interval> short_;
+  std::set<ReservationId> troubled_;
   std::set<ReservationId> unreported_;
   std::set<ReservationId> changed_;
   std::optional<Interval> freed_;

@@ -7,6 +7,7 @@
 #include "sites/handles/upkeep.hpp"
 #include "sites/parts/admission.hpp"
 #include "sites/parts/plans.hpp"
+#include "sites/parts/stranded.hpp"
 
 namespace tutti::sites {
 namespace {
@@ -18,9 +19,10 @@ Problem want_of_nodes(const std::string& cause, NodeNames nodes) {
 
 }  // namespace
 
-Repairs::Repairs(Turn& turn, Estate& estate, Book& book, Holds& holds, const Handles& handles,
-                 const Outfitter& outfitter)
+Repairs::Repairs(Turn& turn, Scribe& scribe, Estate& estate, Book& book, Holds& holds,
+                 const Handles& handles, const Outfitter& outfitter)
     : turn_(turn),
+      scribe_(scribe),
       estate_(estate),
       book_(book),
       holds_(holds),
@@ -82,6 +84,33 @@ void Repairs::rebook(const ReservationId& id, PartRecord part, const PartPlan& b
          {.reason = objection.value_or("The site had lost the part, and its free nodes and its "
                                        "limits leave no room for all of it.")});
   book_.put_part(id, std::move(part), claim);
+}
+
+void Repairs::follow_pools() {
+  const SiteConfig& config = estate_.config();
+  const std::int64_t digest = digest_of(config.pools);
+  if (config.slurm || digest == scribe_.records().nodes.pools_digest) {
+    return;
+  }
+  scribe_.edit_nodes().pools_digest = digest;
+  const std::string reason = "The site's nodes have changed.";
+  for (const ReservationId& id :
+       stranded_parts(scribe_.records(), estate_.allocator_for(config), turn_.instant())) {
+    std::optional<PartRecord> part = book_.part(id);
+    if (!part || part->unadmitted || part->spec.interval.end <= turn_.instant()) {
+      continue;
+    }
+    const ClaimPtr claim = fill(id, part->spec, book_.claim_of(*part), false);
+    NodeNames lost = node_names(part->plan.placements);
+    const NodeSet kept = claim->nodes();
+    std::erase_if(lost, [&](const std::string& name) {
+      const std::optional<NodeId> node = estate_.inventory().find(name);
+      return node && kept.contains(*node);
+    });
+    replan(id, *part, *claim, want_of_nodes(reason, std::move(lost)));
+    revise(*part, reason);
+    book_.put_part(id, *std::move(part), claim);
+  }
 }
 
 void Repairs::settle_handles(const ReservationId& id) {
@@ -147,7 +176,8 @@ ClaimPtr Repairs::fill(const ReservationId& id, const PartSpec& spec, const Clai
                   .duration = spec.interval.end - from,
                   .now = turn_.instant(),
                   .own = own,
-                  .must_keep = must_keep};
+                  .must_keep = must_keep,
+                  .spares_borrowers = true};
   const Duration gap = estate_.longest_gap();
   std::vector<ReservationId> held;
   ClaimPtr claim;

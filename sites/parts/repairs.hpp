@@ -13,8 +13,8 @@ namespace tutti::sites {
 /// their place as soon as there are any. A repair outranks every hold, and reclaims nothing.
 class Repairs {
  public:
-  Repairs(Turn& turn, Estate& estate, Book& book, Holds& holds, const Handles& handles,
-          const Outfitter& outfitter);
+  Repairs(Turn& turn, Scribe& scribe, Estate& estate, Book& book, Holds& holds,
+          const Handles& handles, const Outfitter& outfitter);
 
   /// Clears the closed nodes of holds and committed parts. Returns the parts that lost any.
   std::vector<ReservationId> evacuate(const std::string& reason);
@@ -24,6 +24,10 @@ class Repairs {
   /// Books a part that the site has not voted for, on the nodes of `believed` where it can. What
   /// the site's limits or its calendar do not allow, the part lacks.
   void rebook(const ReservationId& id, PartRecord part, const PartPlan& believed);
+
+  /// A reload refuses a file in which parts no longer fit, but a restart cannot. This places
+  /// such parts anew.
+  void follow_pools();
 
   /// Gives other handles to the parts whose own this one has grown into.
   void settle_handles(const ReservationId& id);
@@ -44,6 +48,7 @@ class Repairs {
               Problem shortage) const;
 
   Turn& turn_;
+  Scribe& scribe_;
   Estate& estate_;
   Book& book_;
   Holds& holds_;

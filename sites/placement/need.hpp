@@ -25,6 +25,8 @@ struct Need {
   bool unlimited = false;
   /// Nodes that are not ready by the start count too.
   bool can_wait = false;
+  /// No borrower will make way, so theirs count under the limits on nodes.
+  bool spares_borrowers = false;
 };
 
 /// A node, and how many tasks it has room for or is to get. 1 for a whole node.

@@ -60,7 +60,8 @@ Scope::Scope(const Occupancy& occupancy, const Need& need) : occupancy_(occupanc
     return;
   }
   const Terms& terms = need.terms;
-  quotas_ = limits_on_nodes(occupancy.limits(), terms.owner, terms.preemptible);
+  quotas_ =
+      limits_on_nodes(occupancy.limits(), terms.owner, terms.preemptible || need.spares_borrowers);
   for (const Lane& lane : lanes_) {
     if (const auto share = lane.pool->share_of(terms.consumer); share && !terms.preemptible) {
       quotas_.push_back({Quota::Kind::share, *share, terms.consumer, lane.pool});

@@ -7,6 +7,7 @@
 
 #include "protocol/site_status.hpp"
 #include "protocol/wire.hpp"
+#include "sites/store/part_table.hpp"
 
 // All that a site keeps on disk. Nodes stand by name, so that the site file may change.
 
@@ -33,9 +34,11 @@ struct NodesRecord {
   std::map<std::string, Mark> marks;
   std::vector<Block> blocks;
   std::int64_t blocks_made = 0;
+  /// Of the pools under which the parts were last known to fit.
+  std::int64_t pools_digest = 0;
 };
 BOOST_DESCRIBE_STRUCT(NodesRecord::Mark, (), (state, reason))
-BOOST_DESCRIBE_STRUCT(NodesRecord, (), (marks, blocks, blocks_made))
+BOOST_DESCRIBE_STRUCT(NodesRecord, (), (marks, blocks, blocks_made, pools_digest))
 
 /// A committed part.
 struct PartRecord {
@@ -109,7 +112,7 @@ BOOST_DESCRIBE_STRUCT(HandleRecord, (), (owner, serial, instances, leftovers))
 struct SiteSnapshot {
   ProgressRecord progress;
   NodesRecord nodes;
-  std::map<ReservationId, PartRecord> parts;
+  PartTable parts;
   std::map<ReservationId, PreparedRecord> prepared;
   std::map<ReservationId, ReleaseRecord> releases;
   std::map<std::string, HandleRecord> handles;

@@ -9,8 +9,8 @@ namespace {
 
 constexpr Millis pause_after_failed_write{500};
 
-template <class Key, class Record>
-void set_record(std::map<Key, Record>& table, std::set<Key>& changed, const Key& key,
+template <class Table, class Key, class Record>
+void set_record(Table& table, std::set<Key>& changed, const Key& key,
                 std::optional<Record> record) {
   changed.insert(key);
   if (record) {
@@ -21,12 +21,20 @@ void set_record(std::map<Key, Record>& table, std::set<Key>& changed, const Key&
 }
 
 template <class Key, class Record>
-Updates<Key, Record> updates_of(const std::map<Key, Record>& table, const std::set<Key>& changed) {
-  Updates<Key, Record> updates;
+std::optional<Record> record_in(const std::map<Key, Record>& table, const Key& key) {
+  const auto found = table.find(key);
+  return found == table.end() ? std::nullopt : std::optional(found->second);
+}
+
+std::optional<PartRecord> record_in(const PartTable& table, const ReservationId& id) {
+  return table.get(id);
+}
+
+template <class Table, class Key>
+auto updates_of(const Table& table, const std::set<Key>& changed) {
+  std::map<Key, decltype(record_in(table, Key{}))> updates;
   for (const Key& key : changed) {
-    const auto found = table.find(key);
-    updates.emplace_hint(updates.end(), key,
-                         found == table.end() ? std::nullopt : std::optional(found->second));
+    updates.emplace_hint(updates.end(), key, record_in(table, key));
   }
   return updates;
 }

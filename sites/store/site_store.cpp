@@ -46,6 +46,10 @@ void load_row(std::string_view key, std::string_view text, std::map<Key, Record>
   table.emplace_hint(table.end(), Key{std::string(key)}, from_compact_text<Record>(text));
 }
 
+void load_row(std::string_view key, std::string_view text, PartTable& table) {
+  table.insert_or_assign({std::string(key)}, from_compact_text<PartRecord>(text));
+}
+
 template <class Record>
 void put_row(support::Sqlite& sqlite, std::string_view kind, std::string_view key,
              const Record& record) {

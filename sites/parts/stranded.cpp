@@ -1,0 +1,60 @@
+#include "sites/parts/stranded.hpp"
+
+#include <algorithm>
+#include <boost/container_hash/hash.hpp>
+#include <set>
+
+#include "sites/parts/plans.hpp"
+
+namespace tutti::sites {
+
+std::vector<ReservationId> stranded_parts(const SiteSnapshot& records, Allocator trial,
+                                          Instant now) {
+  std::set<ReservationId> stranded;
+  const auto claim_for = [&](const auto& record) {
+    return to_claim(trial.inventory(), record.spec, record.plan.placements);
+  };
+  const auto try_out = [&](const ReservationId& id, const auto& record, const ClaimPtr& beside) {
+    const Instant from = std::max(record.spec.interval.start, now);
+    if (from >= record.spec.interval.end) {
+      return;
+    }
+    trial.set(id, nullptr);
+    ClaimPtr claim = claim_for(record);
+    if (claim->nodes().size() < std::ssize(node_names(record.plan.placements)) ||
+        !trial.fits(*claim, from)) {
+      stranded.insert(id);
+      claim = nullptr;
+    }
+    trial.set(id, beside, claim);
+  };
+  // A borrower is in the way only of a borrower, so they come last.
+  for (const bool borrowers : {false, true}) {
+    for (const auto& [id, part] : records.parts) {
+      if (part.spec.terms.preemptible == borrowers) {
+        try_out(id, part, nullptr);
+      }
+    }
+  }
+  for (const auto& [id, prepared] : records.prepared) {
+    const std::optional<PartRecord> part = records.parts.get(id);
+    try_out(id, prepared, part ? claim_for(*part) : nullptr);
+  }
+  return {stranded.begin(), stranded.end()};
+}
+
+std::int64_t digest_of(const std::vector<PoolConfig>& pools) {
+  std::size_t digest = 0;
+  for (const PoolConfig& pool : pools) {
+    boost::hash_combine(digest, pool.nodes);
+    boost::hash_combine(digest, pool.slots);
+    boost::hash_combine(digest, pool.memory.value_or(0));
+    boost::hash_combine(digest, pool.gap.count());
+    boost::hash_combine(digest, pool.policy);
+    boost::hash_combine(digest, pool.consumer_groups);
+  }
+  // Any reader of JSON can hold this much.
+  return static_cast<std::int64_t>(digest >> 12U);
+}
+
+}  // namespace tutti::sites

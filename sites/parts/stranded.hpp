@@ -1,0 +1,21 @@
+#pragma once
+
+#include <cstdint>
+#include <vector>
+
+#include "sites/placement/allocator.hpp"
+#include "sites/store/records.hpp"
+
+// What another site file would do to the parts that stand.
+
+namespace tutti::sites {
+
+/// The reservations whose parts would lack a node, or room on one, in an allocator that is empty.
+/// Of two that no longer fit together, one. Sorted.
+std::vector<ReservationId> stranded_parts(const SiteSnapshot& records, Allocator trial,
+                                          Instant now);
+
+/// Differs, all but surely, for pools in which other parts would fit.
+std::int64_t digest_of(const std::vector<PoolConfig>& pools);
+
+}  // namespace tutti::sites

@@ -1,0 +1,110 @@
+#include "tests/unit/sites/rig.hpp"
+
+namespace tutti::sites {
+namespace {
+
+SiteConfig slurm_site() {
+  return {
+      .name = "lab", .users = {{"ada", "alovelace"}, {"bob", "bbabbage"}}, .slurm = SlurmConfig{}};
+}
+
+void show(Rig& rig, OutsideView view = {}) {
+  view.pools = site_of(2).pools;
+  rig.site().on_outside_view(std::move(view), rig.now());
+  rig.pump();
+}
+
+void answer(Rig& rig, std::optional<Error> refusal = std::nullopt) {
+  const OutsideWish wish = rig.wishes.back();
+  rig.site().on_outside_answer({wish.reservation, wish.awaited.value(), std::move(refusal)},
+                               rig.now());
+  rig.pump();
+}
+
+void book_outside(Rig& rig, const Want& want) {
+  rig.send(rig.preparation(want, rig.hold(want)));
+  answer(rig);
+  rig.commit(want);
+}
+
+TEST(Outside, TheSiteIsUnavailableUntilItHasAView) {
+  Rig rig(slurm_site());
+  EXPECT_EQ(rig.capacity({}).obstacle.value().reason, Reason::site_unavailable);
+  show(rig);
+  EXPECT_FALSE(rig.take<wire::Describe>().at(0).description.unavailable);
+  EXPECT_EQ(rig.would_start({}), hour(1));
+}
+
+TEST(Outside, TheVoteWaitsForTheBackEnd) {
+  Rig rig(slurm_site());
+  show(rig);
+  const Want want{.terms = {.owner = "ada", .members = {"bob", "nobody"}}};
+  rig.send(rig.preparation(want, rig.hold(want)));
+  EXPECT_THAT(rig.take<wire::Vote>(), IsEmpty());
+  EXPECT_THAT(rig.wishes.back().prepared.value().accounts, ElementsAre("alovelace", "bbabbage"));
+  answer(rig);
+  EXPECT_EQ(rig.take<wire::Vote>().at(0).plan.placements.at(0).slurm_reservation, "tutti_lab_r-1");
+  rig.commit(want);
+  EXPECT_FALSE(rig.wishes.back().prepared);
+  EXPECT_THAT(rig.wishes.back().current.value().nodes, ElementsAre(ElementsAre("n1")));
+}
+
+TEST(Outside, ARefusalIsPassedOnAndLeavesNothing) {
+  Rig rig(slurm_site());
+  show(rig);
+  rig.send(rig.preparation({}, rig.hold({})));
+  answer(rig, Error{Reason::conflict, "Taken."});
+  EXPECT_EQ(rig.take<wire::Vote>().at(0).refusal.value().reason, Reason::conflict);
+  EXPECT_FALSE(rig.wishes.back().prepared);
+  EXPECT_THAT(rig.disk().prepared, IsEmpty());
+}
+
+TEST(Outside, AnUnmappedOwnerGetsNothingByAnyRoute) {
+  Rig rig(slurm_site());
+  show(rig);
+  const Want eves{.terms = {.owner = "eve"}};
+  EXPECT_FALSE(rig.hold(eves).start);
+  rig.order({.reservation = rid(1), .version = 1, .spec = eves.spec(hour(1))});
+  EXPECT_THAT(rig.wishes.back().current.value().accounts, IsEmpty());
+  EXPECT_EQ(rig.nodes_of(1), "");
+}
+
+TEST(Outside, AMemberWhoIsNotAllowedGetsNoAccount) {
+  SiteConfig config = slurm_site();
+  config.limits.allow_users = {{"ada"}};
+  Rig rig(config);
+  show(rig);
+  book_outside(rig, {.terms = {.owner = "ada", .members = {"bob"}}});
+  EXPECT_THAT(rig.wishes.back().current.value().accounts, ElementsAre("alovelace"));
+}
+
+TEST(Outside, OnlyAUseThatDisplacesMovesAPart) {
+  Rig rig(slurm_site());
+  show(rig);
+  book_outside(rig, {});
+  OutsideView view{.foreign = {{{"n1"}, {hour(0), hour(5)}}}};
+  show(rig, view);
+  EXPECT_EQ(rig.nodes_of(1), "n1");
+  EXPECT_EQ(rig.would_start({.count = 2}), hour(5));
+  view.foreign[0].displaces = true;
+  show(rig, view);
+  EXPECT_THAT(rig.wishes.back().current.value().nodes, ElementsAre(ElementsAre("n2")));
+}
+
+TEST(Outside, PartsAreLeftAloneAndOrdersPutOffUntilTheFirstView) {
+  Rig rig(slurm_site());
+  show(rig);
+  book_outside(rig, {.hosts = "n2"});
+  rig.restart();
+  rig.connect();
+  rig.cancel(1);
+  EXPECT_EQ(rig.nodes_of(1), "n2");
+  EXPECT_FALSE(rig.site().ready());
+  show(rig);
+  EXPECT_TRUE(rig.hung_up);
+  EXPECT_EQ(rig.dial().applied.seq, 1);
+  EXPECT_FALSE(rig.part(1).unreported);
+}
+
+}  // namespace
+}  // namespace tutti::sites

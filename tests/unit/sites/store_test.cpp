@@ -1,0 +1,88 @@
+#include "protocol/json_codec.hpp"
+#include "sites/store/scribe.hpp"
+#include "sites/store/site_store.hpp"
+#include "support/sqlite.hpp"
+#include "tests/fixtures/temp_folder.hpp"
+#include "tests/unit/sites/rig.hpp"
+
+namespace tutti::sites {
+namespace {
+
+TEST(Store, GivesBackEveryKindOfRecord) {
+  SiteConfig config = site_of(4);
+  config.resource_classes = {{.name = "disk"}};
+  Rig rig(config);
+  rig.book({.request = 1, .from = hour(0), .terms = {.owner = "ada", .resources = {{"disk", 3}}}});
+  rig.book({.request = 2});
+  rig.admin(ReleaseParts{{rid(2)}, "needed at home"});
+  rig.mark("n1", NodeState::down);
+  rig.prepare({.request = 3});
+  const SiteSnapshot& had = rig.disk();
+  const SiteWrite write{had.progress,
+                        had.nodes,
+                        {{rid(1), rig.part(1)}, {rid(7), rig.part(1)}},
+                        {{rid(3), had.prepared.at(rid(3))}},
+                        {{rid(2), had.releases.at(rid(2))}},
+                        {{"h-1-1", had.handles.at("h-1-1")}},
+                        {{"name", "lab"}}};
+
+  const fixtures::TempFolder folder;
+  SiteStore(folder.path() / "site.db").write(write);
+  SiteStore(folder.path() / "site.db").write({.parts = {{rid(7), std::nullopt}}});
+  const SiteSnapshot loaded = SiteStore(folder.path() / "site.db").load();
+  EXPECT_EQ(to_json(loaded.progress), to_json(had.progress));
+  EXPECT_EQ(to_json(loaded.nodes), to_json(had.nodes));
+  EXPECT_EQ(loaded.parts.size(), 1U);
+  EXPECT_EQ(to_json(loaded.parts.get(rid(1)).value()), to_json(rig.part(1)));
+  EXPECT_EQ(to_json(loaded.prepared.at(rid(3))), to_json(had.prepared.at(rid(3))));
+  EXPECT_EQ(to_json(loaded.releases.at(rid(2))), to_json(had.releases.at(rid(2))));
+  EXPECT_EQ(to_json(loaded.handles), to_json(had.handles));
+  EXPECT_EQ(loaded.notes.at("name"), "lab");
+}
+
+TEST(Store, NamesADamagedRecord) {
+  const fixtures::TempFolder folder;
+  const auto file = folder.path() / "site.db";
+  SiteStore(file).write({.parts = {{rid(1), PartRecord{}}}});
+  support::Sqlite(file).execute("UPDATE records SET json = '{'");
+  EXPECT_THAT([&] { SiteStore(file).load(); },
+              testing::ThrowsMessage<Failure>(HasSubstr("'r-1' is damaged")));
+}
+
+TEST(Scribe, LetsAWriteThatNobodyAwaitsShareTheNext) {
+  Scribe scribe({}, Millis{5});
+  const Monotonic start{};
+  scribe.set_note("a", "1");
+  EXPECT_FALSE(scribe.take_write(start));
+  EXPECT_EQ(scribe.next_deadline(), start + Millis{5});
+  scribe.set_note("b", "2");
+  bool stored = false;
+  scribe.once_tried([&](bool ok) { stored = ok; });
+  EXPECT_EQ(scribe.take_write(start).value().notes.size(), 2U);
+  EXPECT_FALSE(stored);
+  scribe.on_written(true, start);
+  EXPECT_TRUE(stored);
+  EXPECT_FALSE(scribe.next_deadline());
+}
+
+TEST(Scribe, CarriesAFailedWriteIntoTheNextAsMemoryNowHasIt) {
+  Scribe scribe({}, {});
+  std::vector<int> order;
+  scribe.set_note("a", "1");
+  scribe.set_note("b", "1");
+  scribe.once_stored([&] { order.push_back(1); });
+  ASSERT_TRUE(scribe.take_write({}));
+  scribe.set_note("a", std::nullopt);
+  scribe.once_stored([&] { order.push_back(2); });
+  EXPECT_FALSE(scribe.take_write({}));
+  scribe.on_written(false, {});
+  EXPECT_THAT(order, IsEmpty());
+  EXPECT_FALSE(scribe.take_write({}));
+  EXPECT_EQ(scribe.take_write(scribe.next_deadline().value()).value().notes,
+            (Updates<std::string, std::string>{{"a", std::nullopt}, {"b", "1"}}));
+  scribe.on_written(true, {});
+  EXPECT_THAT(order, ElementsAre(1, 2));
+}
+
+}  // namespace
+}  // namespace tutti::sites

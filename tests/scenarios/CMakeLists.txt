@@ -1,0 +1,1 @@
+tutti_tests(scenario_tests scenarios tutti_world)

@@ -1,0 +1,171 @@
+#include "tests/simulation/world/oracle.hpp"
+
+#include <algorithm>
+#include <numeric>
+
+#include "protocol/hostlist.hpp"
+
+namespace tutti::simulation {
+namespace {
+
+void check_part_at_rest(const brokers::Booking& booking, const brokers::BookedPart& booked,
+                        const SiteProcess& process) {
+  const std::string what = booking.id.text + " at " + booked.site;
+  const auto found = process.disk().parts.find(booking.id);
+  require(found != process.disk().parts.end(), what, " is missing");
+  const sites::PartRecord& part = found->second;
+  require(part.version == booking.version && part.spec == PartSpec{booking.terms, booking.interval,
+                                                                   booked.selectors, booked.counts},
+          what, " is not what the ledger decided");
+  require(part.plan.placements == booked.plan.placements &&
+              part.plan.problems.empty() == booked.plan.problems.empty(),
+          what, " has a plan that the ledger does not know");
+  if (!part.plan.problems.empty()) {
+    return;
+  }
+  Count placed = 0;
+  for (const Placement& placement : part.plan.placements) {
+    for (const NodeGroup& group : placement.groups) {
+      for (const std::string& node : expand_hostlist(group.hosts)) {
+        placed += std::max<Count>(group.tasks, 1);
+        const auto mark = process.disk().nodes.marks.find(node);
+        require(mark == process.disk().nodes.marks.end() || mark->second.state != NodeState::down,
+                what, " is on a failed node, and not degraded");
+      }
+    }
+  }
+  require(placed == std::accumulate(booked.counts.begin(), booked.counts.end(), Count{0}), what,
+          " is short, and not degraded");
+}
+
+}  // namespace
+
+Oracle::Oracle(World& world) : world_(world) { world.stage.observers.push_back(this); }
+
+void Oracle::excuse_site(const std::string& site) {
+  const sites::SiteSnapshot& disk = world_.sites.at(site).disk();
+  for (const auto& [id, part] : disk.parts) {
+    excused_.emplace(site, id);
+  }
+  for (const auto& [id, part] : disk.prepared) {
+    excused_.emplace(site, id);
+  }
+  for (const auto& [id, release] : disk.releases) {
+    excused_.emplace(site, id);
+  }
+}
+
+void Oracle::excuse_ledger() {
+  last_written_.clear();
+  for (const auto& [id, booking] : world_.ledger.bookings()) {
+    for (const auto& [site, process] : world_.sites) {
+      excused_.emplace(site, id);
+    }
+  }
+}
+
+void Oracle::on_site_changed(const std::string& site) {
+  const SiteProcess& process = world_.sites.at(site);
+  check_no_double_booking(process.config(), process.site()->records(), process.furthest());
+}
+
+void Oracle::on_site_write(const std::string& site, const sites::SiteWrite& write) {
+  const SiteProcess& process = world_.sites.at(site);
+  const auto check = [&](const auto& updates) {
+    for (const auto& [id, record] : updates) {
+      if (const auto booking = last_written_.find(id); booking != last_written_.end()) {
+        check_exists(*booking->second, process);
+      }
+    }
+  };
+  check(write.parts);
+  check(write.prepared);
+}
+
+void Oracle::on_ledger_write(const brokers::LedgerWrite& write) {
+  for (const brokers::BookingPtr& booking : write.bookings) {
+    brokers::BookingPtr& last = last_written_[booking->id];
+    require(!last || (is_standing(last->state) && last->version <= booking->version),
+            booking->id.text, " came back from its end, or went back a version");
+    last = booking;
+  }
+  for (const brokers::BookingPtr& booking : write.bookings) {
+    for (const auto& [site, process] : world_.sites) {
+      check_exists(*last_written_.at(booking->id), process);
+    }
+  }
+}
+
+void Oracle::on_reply(const brokers::Reply& reply) {
+  const auto* told = std::get_if<Reservation>(&reply.result);
+  if (told != nullptr && told->state != State::proposed) {
+    check_told(told->id.value(), told->version, told->state);
+  }
+}
+
+void Oracle::on_event(const brokers::EventRecord& event) {
+  check_told(event.booking->id, event.booking->version, event.booking->state);
+}
+
+void Oracle::check_told(const ReservationId& id, Version version, State state) const {
+  const auto stored = world_.ledger.bookings().find(id);
+  require(stored != world_.ledger.bookings().end() && stored->second->version >= version &&
+              (is_standing(state) || stored->second->state == state),
+          "a user was told more of ", id.text, " than the ledger has");
+}
+
+void Oracle::check_exists(const brokers::Booking& booking, const SiteProcess& process) const {
+  const brokers::BookedPart* booked = part_at(booking, process.name());
+  const sites::SiteSnapshot& disk = process.disk();
+  if (booked == nullptr || !is_standing(booking.state) ||
+      booking.interval.end <= process.furthest() || disk.releases.contains(booking.id) ||
+      excused_.contains({process.name(), booking.id})) {
+    return;
+  }
+  // An order that only shortens a part, or changes its members, is not prepared first.
+  const auto covers = [&](const auto& table) {
+    const auto part = table.find(booking.id);
+    return part != table.end() && part->second.spec.counts == booked->counts &&
+           part->second.spec.interval.start == booking.interval.start &&
+           part->second.spec.interval.end >= booking.interval.end;
+  };
+  require(covers(disk.parts) || covers(disk.prepared), booking.id.text,
+          " is confirmed, but not on the disk of ", process.name());
+}
+
+void Oracle::check_at_rest() const {
+  const BrokerProcess& leader = world_.standby.leads() ? world_.standby : world_.broker;
+  require(leader.leads(), "no broker leads");
+  require(leader.coordinator()->undecided_count() == 0 && leader.negotiation_count() == 0,
+          "a request has not ended");
+  for (const brokers::SiteStatus& status : leader.coordinator()->sites()) {
+    require(!status.unavailable, status.record.description.name, " is still unavailable");
+  }
+  for (const auto& [name, process] : world_.sites) {
+    check_site_at_rest(process);
+  }
+}
+
+void Oracle::check_site_at_rest(const SiteProcess& process) const {
+  require(process.site()->hold_count() == 0 && process.disk().prepared.empty(), process.name(),
+          " still holds something");
+  const auto& bookings = world_.ledger.bookings();
+  for (const auto& [id, part] : process.disk().parts) {
+    const auto booking = bookings.find(id);
+    require(part.spec.interval.end <= process.furthest() ||
+                (booking != bookings.end() && is_standing(booking->second->state) &&
+                 part_at(*booking->second, process.name()) != nullptr),
+            process.name(), " has ", id.text, ", which the ledger does not");
+  }
+  for (const auto& [id, booking] : bookings) {
+    const brokers::BookedPart* part = part_at(*booking, process.name());
+    if (part != nullptr && is_standing(booking->state)) {
+      require(booking->interval.end >= process.furthest(), id.text, " has not ended on time");
+      if (booking->interval.end > process.furthest()) {
+        check_part_at_rest(*booking, *part, process);
+      }
+    }
+  }
+}
+
+}  // namespace tutti::simulation

@@ -1,0 +1,146 @@
+#include "tests/simulation/world/site_process.hpp"
+
+#include <utility>
+
+namespace tutti::simulation {
+
+SiteProcess::SiteProcess(Stage& stage, sites::SiteConfig config, Dial dial)
+    : stage_(stage), config_(std::move(config)), dial_(std::move(dial)) {}
+
+void SiteProcess::start() {
+  if (site_) {
+    return;
+  }
+  site_.emplace(config_, disk_, now(), sites::SiteSettings{.journal = false});
+  stage_.tell(&Observer::on_site_changed, name());
+  stir();
+  redial_later();
+}
+
+void SiteProcess::crash() {
+  if (!site_) {
+    return;
+  }
+  stage_.tell(&Observer::on_remark, name(), std::string("crashes"));
+  stage_.scheduler.drop(name() + "/");
+  site_.reset();
+  stirred_ = false;
+  if (link_) {
+    std::exchange(link_, nullptr)->close_at_site();
+  }
+}
+
+void SiteProcess::wipe() {
+  crash();
+  disk_ = {};
+}
+
+void SiteProcess::set_skew(Millis skew) {
+  furthest_ = furthest();
+  skew_ = skew;
+  if (site_) {
+    stir();
+  }
+}
+
+void SiteProcess::sever_link() {
+  if (link_) {
+    link_->sever();
+  }
+}
+
+void SiteProcess::administer(sites::AdminCall call, sites::AdminCommand command) {
+  if (site_) {
+    site_->on_admin(call, std::move(command), now());
+    stir();
+  }
+}
+
+void SiteProcess::hear(const wire::ToSite& message) {
+  stage_.tell(&Observer::on_heard_by_site, name(), message);
+  site_->on_message(message, now());
+  stir();
+}
+
+void SiteProcess::on_link_ended() {
+  link_.reset();
+  site_->on_disconnected(now());
+  stir();
+  redial_later();
+}
+
+void SiteProcess::stir() {
+  if (!std::exchange(stirred_, true)) {
+    stage_.post(name() + "/turn/", Medium::mailbox, [this] { carry_out_effects(); });
+  }
+}
+
+void SiteProcess::carry_out_effects() {
+  stirred_ = false;
+  sites::SiteEffects effects = site_->take_effects();
+  for (wire::ToBroker& message : effects.messages) {
+    if (link_) {
+      link_->send(std::move(message));
+    }
+  }
+  if (effects.hang_up && link_) {
+    stage_.tell(&Observer::on_remark, name(), std::string("hangs up"));
+    std::exchange(link_, nullptr)->close_at_site();
+    redial_later();
+  }
+  if (effects.write) {
+    stage_.post(name() + "/disk/", Medium::disk,
+                [this, write = *std::move(effects.write)] { persist(write); });
+  }
+  for (const sites::InstanceCommand& command : effects.commands) {
+    stage_.post(name() + "/commands/", Medium::disk, [this, id = command.id] {
+      const bool fails = stage_.nature.fails_command();
+      site_->on_command_done(id, fails ? std::optional("exit status 1") : std::nullopt, now());
+      stir();
+    });
+  }
+  for (const sites::AdminReply& reply : effects.replies) {
+    stage_.tell(&Observer::on_admin_reply, name(), reply);
+  }
+  if (!effects.changed.empty()) {
+    stage_.tell(&Observer::on_site_changed, name());
+  }
+  stage_.scheduler.set_alarm(name() + "/alarm/", site_->next_deadline(now()), [this] {
+    site_->on_time(now());
+    stir();
+  });
+}
+
+void SiteProcess::persist(const sites::SiteWrite& write) {
+  const Mishap mishap = stage_.nature.befalls_write(name());
+  const bool written = mishap == Mishap::none || mishap == Mishap::crash_after_write;
+  if (written) {
+    sites::apply_write(disk_, write);
+    stage_.tell(&Observer::on_site_write, name(), write);
+  }
+  if (mishap == Mishap::crash_before_write || mishap == Mishap::crash_after_write) {
+    crash();
+    return;
+  }
+  if (!written) {
+    stage_.tell(&Observer::on_remark, name(), std::string("cannot write"));
+  }
+  stage_.post(name() + "/disk/", Medium::mailbox, [this, written] {
+    site_->on_written(written, now());
+    stir();
+  });
+}
+
+void SiteProcess::redial_later() {
+  stage_.post(name() + "/dialling/", Medium::redial, [this] {
+    link_ = dial_(*this);
+    if (link_) {
+      site_->on_connected(now());
+      stir();
+    } else {
+      redial_later();
+    }
+  });
+}
+
+}  // namespace tutti::simulation

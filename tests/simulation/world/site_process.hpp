@@ -1,0 +1,57 @@
+#pragma once
+
+#include <functional>
+#include <memory>
+#include <optional>
+#include <string>
+
+#include "sites/site.hpp"
+#include "tests/simulation/world/link.hpp"
+
+namespace tutti::simulation {
+
+/// A site agent: the real `Site`, on a disk that forgets what it has not finished writing.
+class SiteProcess {
+ public:
+  /// Returns null if no broker can be reached.
+  using Dial = std::function<std::shared_ptr<Link>(SiteProcess&)>;
+
+  SiteProcess(Stage& stage, sites::SiteConfig config, Dial dial);
+
+  const std::string& name() const { return config_.name; }
+  const sites::SiteConfig& config() const { return config_; }
+  const sites::SiteSnapshot& disk() const { return disk_; }
+  /// Null while it is not running.
+  const sites::Site* site() const { return site_ ? &*site_ : nullptr; }
+  Now now() const { return stage_.now(skew_); }
+  /// The latest that its clock has ever shown.
+  Instant furthest() const { return std::max(furthest_, now().instant()); }
+
+  void start();
+  void crash();
+  void wipe();
+  void set_skew(Millis skew);
+  void sever_link();
+  void administer(sites::AdminCall call, sites::AdminCommand command);
+
+  void hear(const wire::ToSite& message);
+  void on_link_ended();
+
+ private:
+  void stir();
+  void carry_out_effects();
+  void persist(const sites::SiteWrite& write);
+  void redial_later();
+
+  Stage& stage_;
+  sites::SiteConfig config_;
+  Dial dial_;
+  sites::SiteSnapshot disk_;
+  std::optional<sites::Site> site_;
+  std::shared_ptr<Link> link_;
+  Millis skew_{};
+  Instant furthest_{};
+  bool stirred_ = false;
+};
+
+}  // namespace tutti::simulation

@@ -40,8 +40,6 @@ struct OutsideAnswer {
   /// Anything else, such as `site_unavailable`, reaches the user. A wish without the prepared
   /// claim follows every refusal.
   std::optional<Error> refusal;
-  /// The outside reservation's name, for each selector that has nodes.
-  std::vector<std::optional<std::string>> names;
 };
 
 /// Nodes that others have: a running job, or a reservation that is not ours.

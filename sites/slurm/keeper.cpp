@@ -288,18 +288,12 @@ void Keeper::answer(Kept& kept, std::optional<Error> refusal) {
   if (!wish.awaited) {
     return;
   }
-  OutsideAnswer answer{wish.reservation, *std::exchange(wish.awaited, {}), std::move(refusal), {}};
-  if (answer.refusal) {
+  if (refusal) {
     wish.prepared.reset();
     kept.refusals = 0;
-  } else {
-    for (const NodeNames& nodes : wish.prepared.value().nodes) {
-      answer.names.push_back(nodes.empty()
-                                 ? std::nullopt
-                                 : std::optional(reservation_name(config_, wish.reservation)));
-    }
   }
-  effects_.answers.push_back(std::move(answer));
+  effects_.answers.push_back(
+      {wish.reservation, *std::exchange(wish.awaited, {}), std::move(refusal)});
 }
 
 void Keeper::tell_problem(Kept& kept, std::optional<std::string> problem) {

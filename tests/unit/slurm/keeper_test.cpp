@@ -22,7 +22,6 @@ class SlurmKeeper : public testing::Test, protected KeeperRig {
 
 TEST_F(SlurmKeeper, BooksByNodeNamesAndSecondsWithOneCommand) {
   EXPECT_EQ(prepare("r-1", {}, claim("n[1-2]", 1, 2)), std::nullopt);
-  EXPECT_THAT(answers[0].names, ElementsAre("t_r-1"));
   set("r-1", claim("n[1-2]", 1, 2));
   look();
   EXPECT_THAT(

@@ -1,0 +1,135 @@
+#include "tests/integration/slurm/slurm_grid.hpp"
+
+#include <fmt/format.h>
+
+#include <cstdlib>
+
+#include "protocol/hostlist.hpp"
+#include "protocol/json_codec.hpp"
+#include "protocol/time_text.hpp"
+
+namespace tutti::slurm_tests {
+namespace {
+
+constexpr const char* gated_scontrol = R"(#!/bin/sh
+folder=$(dirname "$0")
+PATH=${PATH#*:}
+stop_if_closed() {
+  if [ -e "$folder/$1" ]; then
+    mv "$folder/$1" "$folder/reached"
+    while [ -e "$folder/reached" ]; do sleep 0.05; done
+  fi
+}
+case $1 in create | update) ;; *) exec scontrol "$@" ;; esac
+stop_if_closed before
+scontrol "$@" || exit
+stop_if_closed after
+)";
+
+std::string describe_shown(const Shown& shown) {
+  std::string text;
+  for (const auto& [name, each] : shown) {
+    text += fmt::format("  {} {} {} {} {}\n", name, format_rfc3339(each.interval.start),
+                        format_rfc3339(each.interval.end), each.nodes, each.users);
+  }
+  return text;
+}
+
+}  // namespace
+
+Gate::Gate() {
+  std::filesystem::permissions(folder_.write("scontrol", gated_scontrol),
+                               std::filesystem::perms::owner_all);
+}
+
+std::string Gate::search_path() const {
+  const char* path = std::getenv("PATH");
+  return fmt::format("{}:{}", folder_.path().string(), path == nullptr ? "/usr/bin:/bin" : path);
+}
+
+void Gate::close(Place place) const {
+  folder_.write(place == Place::before_slurm ? "before" : "after", "");
+}
+
+void Gate::wait_until_reached() const {
+  harness::wait_until("the agent changes Slurm", [this] { return exists(folder_ / "reached"); });
+}
+
+void Gate::open() const { std::filesystem::remove(folder_ / "reached"); }
+
+// A broker that gave up on a site sooner could do so while a test holds the gate shut.
+SlurmGrid::SlurmGrid()
+    : grid({.config = "[limits]\nsite_wait = '60s'\nnegotiation = '2m'"}), ada(grid, "ada") {}
+
+fixtures::SlurmCluster& SlurmGrid::add_slurm_site(const std::string& name,
+                                                  const SlurmSiteOptions& options) {
+  fixtures::SlurmCluster& cluster = clusters_.try_emplace(name, options.cluster).first->second;
+  harness::Site& site = grid.prepare_site(name, site_file(name, options));
+  site.command().environment["PATH"] = gate.search_path();
+  site.command().environment["TZ"] = options.agent_time_zone;
+  site.start();
+  wait_until_available(name);
+  return cluster;
+}
+
+std::string SlurmGrid::site_file(const std::string& name, const SlurmSiteOptions& options) const {
+  return fmt::format("{}\n[users]\nada = '{}'\nbob = 'nobody'\n[slurm]\nconf = '{}'\n{}\n",
+                     options.top_keys, fixtures::SlurmCluster::account(),
+                     clusters_.at(name).conf().string(), options.slurm_keys);
+}
+
+void SlurmGrid::wait_until_available(const std::string& name) {
+  harness::wait_until("Slurm answers",
+                      [&] { return !harness::view_of(grid.site(name)).unavailable; });
+  grid.wait_until_online(name);
+}
+
+Request SlurmGrid::request(Count nodes, Request more) {
+  more.nodes = nodes;
+  more.duration = more.duration.value_or(std::chrono::hours{1});
+  more.earliest_start = hour(0);
+  return more;
+}
+
+Request SlurmGrid::request_now(Count nodes) {
+  return {.nodes = nodes, .duration = std::chrono::hours{1}, .start = Start{}};
+}
+
+std::int64_t SlurmGrid::begin(const Request& request) {
+  return ada.client().begin("reservation.create", to_json(request));
+}
+
+std::int64_t SlurmGrid::begin(const Change& change) {
+  return ada.client().begin("reservation.change", to_json(change));
+}
+
+Result<Reservation> SlurmGrid::finish(std::int64_t call) {
+  const Result<json::value> answer = ada.client().finish(call);
+  if (const auto* error = std::get_if<Error>(&answer)) {
+    return *error;
+  }
+  return from_json<Reservation>(std::get<json::value>(answer));
+}
+
+Shown SlurmGrid::as_in_slurm(const Reservation& reservation, std::size_t part) {
+  return {{slurm_name(reservation, part),
+           {{reservation.start, reservation.end},
+            compress_hostlist(reservation.parts.at(part).nodes),
+            fixtures::SlurmCluster::account()}}};
+}
+
+std::string SlurmGrid::slurm_name(const Reservation& reservation, std::size_t part) {
+  return reservation.parts.at(part).slurm_reservation.value();
+}
+
+testing::AssertionResult SlurmGrid::comes_to_show(const fixtures::SlurmCluster& cluster,
+                                                  const Shown& expected) {
+  if (harness::eventually([&] { return cluster.reservations() == expected; })) {
+    return testing::AssertionSuccess();
+  }
+  return testing::AssertionFailure() << "Slurm shows\n"
+                                     << describe_shown(cluster.reservations()) << "and not\n"
+                                     << describe_shown(expected);
+}
+
+}  // namespace tutti::slurm_tests

@@ -31,12 +31,13 @@ Steps Calendar::count_free(const NodeSet& among, Duration duration, Interval sta
     return free.finish();
   }
   const bool every_node = among == gaps_.all();
-  for (const auto& gap : gaps_.tree().select({.max_start = starts.end - Duration{1},
-                                              .min_end = starts.start + duration,
-                                              .min_length = duration})) {
-    free.add({gap.interval().start, gap.interval().end - duration + Duration{1}},
-             every_node ? gap.value().size : gap.value().nodes.common(among));
-  }
+  const IntervalFilter useful{.max_start = starts.end - Duration{1},
+                              .min_end = starts.start + duration,
+                              .min_length = duration};
+  gaps_.for_each(useful, [&](Interval interval, const FreeGaps::Gap& gap) {
+    free.add({interval.start, interval.end - duration + Duration{1}},
+             every_node ? gap.size : gap.nodes.common(among));
+  });
   return free.finish();
 }
 

@@ -1,6 +1,7 @@
 #include "sites/calendar/free_gaps.hpp"
 
 #include <algorithm>
+#include <limits>
 #include <span>
 #include <tuple>
 #include <utility>
@@ -9,35 +10,55 @@ namespace tutti::sites {
 
 FreeGaps::FreeGaps(NodeId nodes) : all_(NodeSet::range(0, nodes)) {
   if (nodes > 0) {
-    tree_.insert({dawn, dusk}, {all_, nodes});
+    trees_.front().insert({{dawn, dusk}}, Gap(all_, nodes));
   }
 }
 
-bool FreeGaps::take(const NodeSet& nodes, Interval interval) {
-  if (interval.empty()) {
-    return true;
-  }
-  // Far fewer gaps cover an interval than overlap it, and they usually hold all the nodes.
-  std::vector<Hit> hits;
-  Count missing = nodes.size();
-  for (auto gap = tree_.select(IntervalFilter::covering(interval)); missing > 0 && !gap.done();
-       ++gap) {
-    if (NodeSet common = gap->value().nodes & nodes; !common.empty()) {
-      missing -= common.size();
-      hits.push_back({&*gap, std::move(common)});
-    }
-  }
-  if (missing > 0) {
-    hits.clear();
-    for (Tree::Item& gap : tree_.select(IntervalFilter::overlapping(interval))) {
-      if (NodeSet common = gap.value().nodes & nodes; !common.empty()) {
-        hits.push_back({&gap, std::move(common)});
+FreeGaps::Tree& FreeGaps::tree_for(Interval gap) {
+  using namespace std::chrono_literals;
+  constexpr std::array<Duration, 3> bounds{512h, 32h, 2h};
+  return trees_.at(static_cast<std::size_t>(
+      std::ranges::count_if(bounds, [&](Duration bound) { return gap.length() < bound; })));
+}
+
+/// The wanted gaps that have any of the nodes, until they add up to `enough`.
+template <class Predicate>
+std::vector<FreeGaps::Hit> FreeGaps::hits(const NodeSet& nodes, IntervalFilter filter, Count enough,
+                                          Predicate wanted) const {
+  const NodeRun span{nodes.front(), nodes.runs().back().end};
+  std::vector<Hit> found;
+  for (const Tree& tree : trees_) {
+    for (auto gap = tree.select(filter); enough > 0 && !gap.done(); ++gap) {
+      if (gap->value.span.begin < span.end && span.begin < gap->value.span.end &&
+          wanted(gap->interval)) {
+        if (NodeSet common = gap->value.nodes & nodes; !common.empty()) {
+          enough -= common.size();
+          found.push_back({gap->interval, std::move(common)});
+        }
       }
     }
   }
+  return found;
+}
+
+bool FreeGaps::take(const NodeSet& nodes, Interval interval) {
+  if (interval.empty() || nodes.empty()) {
+    return true;
+  }
+  // Far fewer gaps cover an interval than overlap it, and they usually hold all the nodes.
+  const auto any = [](Interval /*gap*/) { return true; };
+  Count missing = nodes.size();
+  std::vector<Hit> found = hits(nodes, IntervalFilter::covering(interval), missing, any);
+  for (const Hit& hit : found) {
+    missing -= hit.nodes.size();
+  }
+  if (missing > 0) {
+    found =
+        hits(nodes, IntervalFilter::overlapping(interval), std::numeric_limits<Count>::max(), any);
+  }
   std::vector<Piece> remainders;
-  for (const Hit& hit : hits) {
-    const Interval gap = hit.gap->interval();
+  for (const Hit& hit : found) {
+    const Interval gap = hit.gap;
     for (const Interval side : {Interval{gap.start, interval.start}, {interval.end, gap.end}}) {
       if (!side.empty()) {
         for (const NodeRun run : hit.nodes.runs()) {
@@ -74,19 +95,12 @@ Interval FreeGaps::give(const NodeSet& nodes, Interval interval) {
 /// order, each with that gap, or with `interval` if it has none.
 std::vector<FreeGaps::Piece> FreeGaps::stretch(const NodeSet& nodes, Interval interval,
                                                IntervalFilter neighbours) {
-  std::vector<Hit> hits;
-  for (Tree::Item& gap : tree_.select(neighbours)) {
-    if (!gap.interval().overlaps(interval)) {
-      if (NodeSet common = gap.value().nodes & nodes; !common.empty()) {
-        hits.push_back({&gap, std::move(common)});
-      }
-    }
-  }
+  const auto touches = [&](Interval gap) { return !gap.overlaps(interval); };
   std::vector<Piece> pieces;
   std::vector<NodeRun> found;
-  for (const Hit& hit : hits) {
+  for (const Hit& hit : hits(nodes, neighbours, nodes.size(), touches)) {
     for (const NodeRun run : hit.nodes.runs()) {
-      pieces.push_back({hit.gap->interval(), run});
+      pieces.push_back({hit.gap, run});
       found.push_back(run);
     }
     remove(hit);
@@ -100,12 +114,12 @@ std::vector<FreeGaps::Piece> FreeGaps::stretch(const NodeSet& nodes, Interval in
 }
 
 void FreeGaps::remove(const Hit& hit) {
-  Gap& gap = hit.gap->value();
-  gap.size -= hit.nodes.size();
-  if (gap.size == 0) {
-    tree_.erase(*hit.gap);
+  Tree& tree = tree_for(hit.gap);
+  Gap& gap = *tree.find({hit.gap});
+  if (const Count left = gap.size - hit.nodes.size(); left == 0) {
+    tree.erase({hit.gap});
   } else {
-    gap.nodes -= hit.nodes;
+    gap = Gap(gap.nodes - hit.nodes, left);
   }
 }
 
@@ -121,37 +135,37 @@ void FreeGaps::add(std::vector<Piece> pieces) {
       nodes.append(piece->run);
     }
     const Count size = nodes.size();
-    if (Tree::Item* gap = tree_.find(interval)) {
-      gap->value().nodes |= nodes;
-      gap->value().size += size;
+    Tree& tree = tree_for(interval);
+    if (Gap* gap = tree.find({interval})) {
+      *gap = Gap(gap->nodes | nodes, gap->size + size);
     } else {
-      tree_.insert(interval, {std::move(nodes), size});
+      tree.insert({interval}, Gap(std::move(nodes), size));
     }
   }
 }
 
 /// Gaps that have begun are dated back to the dawn, so that those with the same end become one.
 void FreeGaps::forget_before(Instant instant) {
-  std::vector<const Tree::Item*> begun;
+  std::vector<Interval> begun;
   std::vector<Piece> pieces;
-  for (const Tree::Item& gap : tree_.select({.max_start = instant})) {
-    if (gap.interval().end <= instant) {
-      begun.push_back(&gap);
-    } else if (gap.interval().start != dawn) {
-      begun.push_back(&gap);
-      for (const NodeRun run : gap.value().nodes.runs()) {
-        pieces.push_back({{dawn, gap.interval().end}, run});
+  for_each({.max_start = instant}, [&](Interval interval, const Gap& gap) {
+    if (interval.end <= instant) {
+      begun.push_back(interval);
+    } else if (interval.start != dawn) {
+      begun.push_back(interval);
+      for (const NodeRun run : gap.nodes.runs()) {
+        pieces.push_back({{dawn, interval.end}, run});
       }
     }
-  }
-  for (const Tree::Item* gap : begun) {
-    tree_.erase(*gap);
+  });
+  for (const Interval gap : begun) {
+    tree_for(gap).erase({gap});
   }
   add(std::move(pieces));
 }
 
 NodeSet FreeGaps::lowest_free(const NodeSet& among, Interval interval, Count most) const {
-  if (among.empty()) {
+  if (among.empty() || most <= 0) {
     return {};
   }
   // Merges the gaps' runs lazily, since a request rarely needs more than a few of them.
@@ -160,9 +174,9 @@ NodeSet FreeGaps::lowest_free(const NodeSet& among, Interval interval, Count mos
     std::span<const NodeRun> runs;
   };
   std::vector<Head> heads;
-  for (const Tree::Item& gap : tree_.select(IntervalFilter::covering(interval))) {
-    heads.push_back({gap.value().nodes.front(), gap.value().nodes.runs()});
-  }
+  for_each(IntervalFilter::covering(interval), [&](Interval /*interval*/, const Gap& gap) {
+    heads.push_back({gap.span.begin, gap.nodes.runs()});
+  });
   std::ranges::make_heap(heads, std::ranges::greater{}, &Head::lowest);
   NodeSet found;
   auto wanted = among.runs().begin();

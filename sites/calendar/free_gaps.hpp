@@ -1,5 +1,7 @@
 #pragma once
 
+#include <array>
+#include <utility>
 #include <vector>
 
 #include "sites/calendar/interval_tree.hpp"
@@ -13,15 +15,34 @@ namespace tutti::sites {
 class FreeGaps {
  public:
   struct Gap {
+    Gap(NodeSet set, Count count)
+        : nodes(std::move(set)),
+          span{nodes.front(), nodes.runs().back().end},
+          size(static_cast<NodeId>(count)) {}
+
     NodeSet nodes;
-    Count size = 0;
+    /// These two spare most searches a look at the runs.
+    NodeRun span;
+    NodeId size;
   };
   using Tree = IntervalTree<Gap>;
+  /// By length, the longest first. In one tree, the few long gaps that cover an instant would each
+  /// lie among many short ones that are long past.
+  using Trees = std::array<Tree, 4>;
 
   /// Every node is free at every time.
   explicit FreeGaps(NodeId nodes);
 
-  const Tree& tree() const { return tree_; }
+  const Trees& trees() const { return trees_; }
+  /// Visits the matching gaps in no particular order.
+  template <class Visitor>
+  void for_each(IntervalFilter filter, Visitor visit) const {
+    for (const Tree& tree : trees_) {
+      for (auto gap = tree.select(filter); !gap.done(); ++gap) {
+        visit(gap->interval, gap->value);
+      }
+    }
+  }
   const NodeSet& all() const { return all_; }
 
   /// Returns whether all of it was free.
@@ -36,7 +57,7 @@ class FreeGaps {
  private:
   /// Nodes that are about to leave a gap.
   struct Hit {
-    Tree::Item* gap = nullptr;
+    Interval gap;
     NodeSet nodes;
   };
   /// Nodes that are about to join one.
@@ -45,12 +66,16 @@ class FreeGaps {
     NodeRun run;
   };
 
+  template <class Predicate>
+  std::vector<Hit> hits(const NodeSet& nodes, IntervalFilter filter, Count enough,
+                        Predicate wanted) const;
   std::vector<Piece> stretch(const NodeSet& nodes, Interval interval, IntervalFilter neighbours);
+  Tree& tree_for(Interval gap);
   void remove(const Hit& hit);
   void add(std::vector<Piece> pieces);
 
   NodeSet all_;
-  Tree tree_;
+  Trees trees_;
 };
 
 }  // namespace tutti::sites

@@ -152,17 +152,29 @@ NodeSet operator&(const NodeSet& left, const NodeSet& right) {
 
 NodeSet operator-(const NodeSet& left, const NodeSet& right) {
   NodeSet rest;
+  rest.runs_.reserve(left.runs_.size());
   auto hole = right.runs_.begin();
-  for (NodeRun run : left.runs_) {
-    while (run.begin < run.end) {
+  for (auto next = left.runs_.begin(); next != left.runs_.end();) {
+    // The runs before the next hole are copied in one go.
+    hole = skip_runs(hole, right.runs_.end(), next->begin);
+    const auto touched = hole == right.runs_.end() ? left.runs_.end()
+                                                   : skip_runs(next, left.runs_.end(), hole->begin);
+    rest.runs_.insert(rest.runs_.end(), next, touched);
+    if (touched == left.runs_.end()) {
+      break;
+    }
+    for (NodeRun run = *touched; run.begin < run.end; run.begin = hole->end) {
       hole = skip_runs(hole, right.runs_.end(), run.begin);
       if (hole == right.runs_.end() || hole->begin >= run.end) {
         rest.runs_.push_back(run);
         break;
       }
       rest.append({run.begin, hole->begin});
-      run.begin = hole->end;
     }
+    next = touched + 1;
+  }
+  if (rest.runs_.size() < rest.runs_.capacity() / 4) {
+    rest.runs_.shrink_to_fit();
   }
   return rest;
 }

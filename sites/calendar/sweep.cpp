@@ -1,49 +1,74 @@
 #include "sites/calendar/sweep.hpp"
 
 #include <algorithm>
+#include <numeric>
 
 namespace tutti::sites {
 
 Count Sweep::count_at(Instant start, Count enough) {
-  if (!gap_) {
-    jump_to(start);
-  } else {
-    // A jump must open every gap again, so walk for as long as that would take.
-    for (std::size_t patience = open_.size() + 8; patience > 0 && next_rise() < start; --patience) {
-      open_gap(start);
+  close_before(start);
+  for (std::size_t tree = 0; tree < gaps_.trees().size() && count_ < enough; ++tree) {
+    if (tree == cursors_.size()) {
+      cursors_.push_back(
+          gaps_.trees()[tree].select({.min_end = start + duration_, .min_length = duration_}));
     }
-    if (next_rise() < start) {
-      jump_to(start);
+    Cursor& gap = cursors_[tree];
+    for (gap.skip_ending_before(start + duration_);
+         count_ < enough && !gap.done() && gap->interval.start <= start; ++gap) {
+      open_gap(*gap);
     }
-  }
-  while (!open_.empty() && open_.front().last_start < start) {
-    count_ -= open_.front().nodes;
-    std::ranges::pop_heap(open_, std::ranges::greater{}, &Open::last_start);
-    open_.pop_back();
-  }
-  while (count_ < enough && next_rise() <= start) {
-    open_gap(start);
   }
   return count_;
 }
 
-void Sweep::jump_to(Instant start) {
-  gap_ = gaps_.tree().select({.min_end = start + duration_, .min_length = duration_});
-  open_.clear();
-  count_ = 0;
+Instant Sweep::next_rise() const {
+  Instant next = dusk;
+  for (const Cursor& gap : cursors_) {
+    next = gap.done() ? next : std::min(next, gap->interval.start);
+  }
+  return next;
 }
 
-void Sweep::open_gap(Instant start) {
-  const Instant last_start = (*gap_)->interval().end - duration_;
-  if (last_start >= start) {
-    const FreeGaps::Gap& gap = (*gap_)->value();
-    if (const Count nodes = every_node_ ? gap.size : gap.nodes.common(nodes_); nodes > 0) {
-      count_ += nodes;
-      open_.push_back({last_start, nodes});
-      std::ranges::push_heap(open_, std::ranges::greater{}, &Open::last_start);
-    }
+void Sweep::close_before(Instant start) {
+  if (start >= near_.end && count_ > 0) {
+    look_ahead_from(start);
+  } else if (start < near_.end) {
+    count_ -= std::reduce(closing_.begin() + (closed_before_ - near_.start).count(),
+                          closing_.begin() + (start - near_.start).count(), Count{0});
   }
-  ++*gap_;
+  closed_before_ = start;
+}
+
+/// Looks farther when there are more gaps, so that the passes over them stay few.
+void Sweep::look_ahead_from(Instant start) {
+  closing_.assign(std::max<std::size_t>(4096, lasting_.size()), 0);
+  near_ = {start, start + Duration{std::ssize(closing_)}};
+  count_ = 0;
+  std::erase_if(lasting_, [&](const Open& gap) {
+    if (gap.last_start < start) {
+      return true;
+    }
+    count_ += gap.nodes;
+    return note_if_near(gap);
+  });
+}
+
+bool Sweep::note_if_near(const Open& gap) {
+  if (gap.last_start >= near_.end) {
+    return false;
+  }
+  closing_[static_cast<std::size_t>((gap.last_start - near_.start).count())] += gap.nodes;
+  return true;
+}
+
+void Sweep::open_gap(const FreeGaps::Tree::Item& gap) {
+  const Open open{
+      gap.interval.end - duration_,
+      every_node_ ? gap.value.size : static_cast<NodeId>(gap.value.nodes.common(nodes_))};
+  count_ += open.nodes;
+  if (open.nodes > 0 && !note_if_near(open)) {
+    lasting_.push_back(open);
+  }
 }
 
 }  // namespace tutti::sites

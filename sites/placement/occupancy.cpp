@@ -26,26 +26,20 @@ void Occupancy::set(const ReservationId& reservation, ClaimPtr current, ClaimPtr
   }
   const auto place = records_.try_emplace(reservation).first;
   Record& record = place->second;
-  const auto stays = [&](const Item* item) {
-    const Claim* claim = item->value().use.claim;
-    return claim == current.get() || claim == next.get();
-  };
-  const auto leaving = std::partition(record.items.begin(), record.items.end(), stays);
-  std::for_each(leaving, record.items.end(), [&](const Item* item) { remove(*item); });
-  record.items.erase(leaving, record.items.end());
-
+  remove_if(record,
+            [&](const Use& use) { return use.claim != current.get() && use.claim != next.get(); });
   for (const ClaimPtr& claim : {current, next}) {
     if (claim && !claim->interval.empty() && std::ranges::count(record.claims, claim) == 0) {
       for (const Holding& holding : claim->holdings) {
-        record.items.push_back(add(use_of(place->first, *claim, holding)));
+        add(record.entries.emplace_front(Entry{use_of(place->first, *claim, holding)}));
       }
     }
   }
-  for (Item* item : record.items) {
-    item->value().use.changing = current && next;
+  for (Entry& entry : record.entries) {
+    entry.use.changing = current && next;
   }
   record.claims = {std::move(current), std::move(next)};
-  if (record.items.empty()) {
+  if (record.entries.empty()) {
     records_.erase(place);
   }
 }
@@ -88,13 +82,14 @@ void Occupancy::replace(std::list<Closed>& closed, const std::vector<Closure>& c
     if (missing.erase(&old->closure) > 0) {
       ++old;
     } else {
-      remove(*old->item);
+      remove(old->entry);
       old = closed.erase(old);
     }
   }
   for (const Closure* closure : missing) {
     Closed& added = closed.emplace_back(Closed{*closure});
-    added.item = add({.interval = closure->interval, .nodes = &added.closure.nodes, .kind = kind});
+    added.entry.use = {.interval = closure->interval, .nodes = &added.closure.nodes, .kind = kind};
+    add(added.entry);
   }
 }
 
@@ -104,18 +99,16 @@ void Occupancy::forget_before(Instant instant) {
   }
   forgotten_ = instant;
   calendar_.forget_before(instant);
-  std::vector<const Item*> ended;
-  for (const Item& item : entries_.select({.max_start = instant})) {
-    if (item.interval().end <= instant && item.value().use.reservation != nullptr) {
-      ended.push_back(&item);
+  std::set<ReservationId> ending;
+  for (const auto& item : uses_.select({.max_start = instant})) {
+    if (item.interval.end <= instant && item.value->reservation != nullptr) {
+      ending.insert(*item.value->reservation);
     }
   }
-  for (const Item* item : ended) {
-    const auto record = records_.find(*item->value().use.reservation);
-    auto& items = record->second.items;
-    items.erase(std::ranges::find(items, item));
-    remove(*item);
-    if (items.empty()) {
+  for (const ReservationId& reservation : ending) {
+    const auto record = records_.find(reservation);
+    remove_if(record->second, [&](const Use& use) { return use.interval.end <= instant; });
+    if (record->second.entries.empty()) {
       records_.erase(record);
     }
   }
@@ -124,23 +117,33 @@ void Occupancy::forget_before(Instant instant) {
 Uses Occupancy::uses(Interval interval) const {
   Uses uses;
   if (!interval.empty()) {
-    for (const Item& item : entries_.select(IntervalFilter::overlapping(interval))) {
-      uses.push_back(&item.value().use);
+    for (const auto& item : uses_.select(IntervalFilter::overlapping(interval))) {
+      uses.push_back(item.value);
     }
   }
   return uses;
 }
 
-Occupancy::Item* Occupancy::add(const Use& use) {
-  const Entry entry{use, in_calendar(use) && !calendar_.take(*use.nodes, use.interval)};
+void Occupancy::add(Entry& entry) {
+  const Use& use = entry.use;
+  entry.overlapping = in_calendar(use) && !calendar_.take(*use.nodes, use.interval);
+  entry.serial = ++added_;
+  uses_.insert({use.interval, entry.serial}, &use);
   tally(entry, 1);
-  return &entries_.insert(use.interval, entry);
 }
 
-void Occupancy::remove(const Item& item) {
-  const Entry entry = item.value();
+void Occupancy::remove_if(Record& record, const std::function<bool(const Use&)>& leaves) {
+  for (const Entry& entry : record.entries) {
+    if (leaves(entry.use)) {
+      remove(entry);
+    }
+  }
+  record.entries.remove_if([&](const Entry& entry) { return leaves(entry.use); });
+}
+
+void Occupancy::remove(const Entry& entry) {
   const Use& use = entry.use;
-  entries_.erase(item);
+  uses_.erase({use.interval, entry.serial});
   if (in_calendar(use)) {
     calendar_.give(*use.nodes, use.interval);
     for (const Use* other : overlapping_ > 0 ? uses(use.interval) : Uses{}) {

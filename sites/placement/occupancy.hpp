@@ -1,7 +1,9 @@
 #pragma once
 
 #include <array>
-#include <boost/container/small_vector.hpp>
+#include <cstdint>
+#include <forward_list>
+#include <functional>
 #include <list>
 #include <unordered_map>
 #include <vector>
@@ -52,21 +54,22 @@ class Occupancy {
     Use use;
     /// Whether it found some of its nodes taken. Of two uses that overlap, one did.
     bool overlapping = false;
+    std::uint64_t serial = 0;
   };
-  using Item = IntervalTree<Entry>::Item;
   struct Record {
     std::array<ClaimPtr, 2> claims;
-    boost::container::small_vector<Item*, 1> items;
+    std::forward_list<Entry> entries;
   };
   struct Closed {
     Closure closure;
-    Item* item = nullptr;
+    Entry entry;
   };
 
   Use use_of(const ReservationId& reservation, const Claim& claim, const Holding& holding) const;
   void replace(std::list<Closed>& closed, const std::vector<Closure>& closures, Use::Kind kind);
-  Item* add(const Use& use);
-  void remove(const Item& item);
+  void add(Entry& entry);
+  void remove(const Entry& entry);
+  void remove_if(Record& record, const std::function<bool(const Use&)>& leaves);
   bool in_calendar(const Use& use) const;
   void tally(const Entry& entry, Count change);
 
@@ -75,7 +78,8 @@ class Occupancy {
   Duration horizon_;
   NodeStates states_;
   Calendar calendar_;
-  IntervalTree<Entry> entries_;
+  IntervalTree<const Use*> uses_;
+  std::uint64_t added_ = 0;
   std::unordered_map<ReservationId, Record> records_;
   std::list<Closed> blocks_;
   std::list<Closed> foreign_;

@@ -7,11 +7,13 @@
 #include <chrono>
 #include <cmath>
 #include <cstdio>
-#include <numeric>
+#include <ctime>
+#include <memory>
 #include <optional>
 #include <random>
 #include <string>
 #include <string_view>
+#include <utility>
 #include <vector>
 
 #include "protocol/invariant.hpp"
@@ -27,6 +29,8 @@ using sites::NodeSet;
 constexpr Instant opening{Duration{1'800'000'000}};
 constexpr Count mean_width = 320;
 constexpr Count mean_seconds = 7'900;
+/// The scan takes no more samples after this many microseconds.
+constexpr double patience = 10e6;
 
 struct Sizes {
   NodeId nodes = 0;
@@ -34,34 +38,39 @@ struct Sizes {
   /// The scan keeps two bitmaps for each part.
   Count scan_parts = 0;
   Count samples = 0;
-  Count scan_samples = 0;
 };
 
 enum class Workload : std::uint8_t { random_time, backlog };
 
+/// In processor time, so that other work on the machine counts as little as it can.
 class Timings {
  public:
   template <class Work>
   auto of(Work work) {
-    const auto before = std::chrono::steady_clock::now();
+    const double before = processor_micros();
     auto result = work();
-    micros_.push_back(
-        std::chrono::duration<double, std::micro>(std::chrono::steady_clock::now() - before)
-            .count());
+    micros_.push_back(processor_micros() - before);
+    total_ += micros_.back();
     return result;
   }
 
+  double total() const { return total_; }
   double percentile(std::size_t percent) {
     std::ranges::sort(micros_);
     return micros_.at(micros_.size() * percent / 100);
   }
   double median() { return percentile(50); }
-  double mean() const {
-    return std::reduce(micros_.begin(), micros_.end()) / static_cast<double>(micros_.size());
-  }
+  double mean() const { return total_ / static_cast<double>(micros_.size()); }
 
  private:
+  static double processor_micros() {
+    timespec time{};
+    clock_gettime(CLOCK_THREAD_CPUTIME_ID, &time);
+    return static_cast<double>(time.tv_sec) * 1e6 + static_cast<double>(time.tv_nsec) / 1e3;
+  }
+
   std::vector<double> micros_;
+  double total_ = 0;
 };
 
 sites::SiteConfig one_pool(NodeId nodes) {
@@ -107,7 +116,7 @@ class Run {
   /// The allocator's timings, and the scan's.
   std::pair<Timings, Timings> measure(Count samples) {
     std::pair<Timings, Timings> timings;
-    for (Count sample = 0; sample < samples; ++sample) {
+    for (Count sample = 0; sample < samples && timings.second.total() < patience; ++sample) {
       book_one(timings.first, timings.second);
     }
     return timings;
@@ -180,27 +189,33 @@ Timings timings_at(Workload workload, const Sizes& sizes, Count parts) {
   return run.measure(sizes.samples).first;
 }
 
-void find_and_book(Workload workload, const Sizes& sizes) {
+void print_heading(Workload workload, const Sizes& sizes) {
   fmt::print("\nFind and book {}, {} nodes\n  {:<34}{:>9}{:>12}{:>12}{:>12}\n",
              workload == Workload::backlog ? "from now, behind a backlog" : "from a random time",
              sizes.nodes, "", "parts", "median us", "mean us", "p99 us");
-  Timings scan = [&] {
-    Run run(workload, sizes.nodes, sizes.scan_parts);
-    run.fill_to(sizes.scan_parts);
-    run.add_scan();
-    return run.measure(sizes.scan_samples).second;
-  }();
-  print_row("scan of per-slot node sets", sizes.scan_parts, scan);
-  Timings beside_scan = timings_at(workload, sizes, sizes.scan_parts);
-  print_row("calendar", sizes.scan_parts, beside_scan);
+}
+
+void against_a_tenth(Workload workload, const Sizes& sizes) {
+  print_heading(workload, sizes);
   Timings tenth = timings_at(workload, sizes, sizes.parts / 10);
   print_row("calendar", sizes.parts / 10, tenth);
   Timings full = timings_at(workload, sizes, sizes.parts);
   print_row("calendar", sizes.parts, full);
-  fmt::print("  At full size: {:.1f}x the median at a tenth, {:.1f}x the mean.\n",
+  fmt::print("  Ten times the parts: {:.1f}x the median, {:.1f}x the mean.\n",
              full.median() / tenth.median(), full.mean() / tenth.mean());
-  fmt::print("  At the scan's size: {:.0f}x faster than it by the median, {:.0f}x by the mean.\n",
-             scan.median() / beside_scan.median(), scan.mean() / beside_scan.mean());
+}
+
+void against_the_scan(Workload workload, const Sizes& sizes) {
+  print_heading(workload, sizes);
+  Timings own = timings_at(workload, sizes, sizes.scan_parts);
+  print_row("calendar", sizes.scan_parts, own);
+  Run run(workload, sizes.nodes, sizes.scan_parts);
+  run.fill_to(sizes.scan_parts);
+  run.add_scan();
+  Timings scan = run.measure(sizes.samples).second;
+  print_row("scan of per-slot node sets", sizes.scan_parts, scan);
+  fmt::print("  Faster than the scan: {:.0f}x by the median, {:.0f}x by the mean.\n",
+             scan.median() / own.median(), scan.mean() / own.mean());
 }
 
 /// Every part has one node, and every gap between parts is long enough for the request, yet no
@@ -209,16 +224,16 @@ void worst_case(const Sizes& sizes) {
   constexpr Count cycle = 400'000;
   constexpr Duration wanted{cycle / 4};
   sites::Allocator allocator(one_pool(sizes.nodes));
-  std::mt19937_64 random(1);
   Count parts = 0;
-  for (NodeId node = 0; node < sizes.nodes; ++node) {
-    Instant start = opening - Duration{random() % cycle};
-    for (Count round = 0; round < sizes.parts / sizes.nodes; ++round) {
-      const Instant end = start + Duration{cycle / 2 + random() % (cycle / 4)};
+  for (Count round = 0; round < sizes.parts / sizes.nodes; ++round) {
+    for (NodeId turn = 0; turn < sizes.nodes; ++turn) {
+      // Neighbours are far apart in time, so that the free nodes form no long runs.
+      const auto node = static_cast<NodeId>(Count{turn} * 7'919 % sizes.nodes);
+      const Instant start = opening + Duration{(round - 1) * cycle + turn * cycle / sizes.nodes};
+      const Interval interval{start, start + Duration{cycle / 2}};
       allocator.set({fmt::format("r-{}", ++parts)},
                     std::make_shared<sites::Claim>(sites::Claim{
-                        .interval = {start, end}, .holdings = {{.nodes = {node}, .slots = 1}}}));
-      start += Duration{cycle};
+                        .interval = interval, .holdings = {{.nodes = {node}, .slots = 1}}}));
     }
   }
   const sites::Need need = whole_nodes_for(wanted);
@@ -240,18 +255,20 @@ void worst_case(const Sizes& sizes) {
              (search.median() + booking.median()) / 1e3, search.median() / 1e3,
              booking.median() / 1e3, claim->nodes().runs().size());
   fmt::print("  {:.1f} ms for an offer of 1,000 steps.\n", offer.median() / 1e3);
+  std::fflush(stdout);
 }
 
 int run_calendar_benchmark(const std::vector<std::string_view>& arguments) {
-  Sizes sizes{100'000, 1'000'000, 20'000, 5'000, 300};
+  Sizes sizes{100'000, 1'000'000, 20'000, 5'000};
   std::vector<std::string_view> cases;
   for (const std::string_view argument : arguments) {
     if (argument == "--quick") {
-      sizes = {4'000, 8'000, 200, 50, 20};
-    } else if (argument == "random" || argument == "backlog" || argument == "worst") {
+      sizes = {4'000, 8'000, 200, 30};
+    } else if (argument == "random" || argument == "backlog" || argument == "scan" ||
+               argument == "worst") {
       cases.push_back(argument);
     } else {
-      fmt::print(stderr, "usage: calendar_benchmark [--quick] [random] [backlog] [worst]\n");
+      fmt::print(stderr, "usage: calendar_benchmark [--quick] [random] [backlog] [scan] [worst]\n");
       return 2;
     }
   }
@@ -259,10 +276,14 @@ int run_calendar_benchmark(const std::vector<std::string_view>& arguments) {
     return cases.empty() || std::ranges::count(cases, name) > 0;
   };
   if (chosen("random")) {
-    find_and_book(Workload::random_time, sizes);
+    against_a_tenth(Workload::random_time, sizes);
   }
   if (chosen("backlog")) {
-    find_and_book(Workload::backlog, sizes);
+    against_a_tenth(Workload::backlog, sizes);
+  }
+  if (chosen("scan")) {
+    against_the_scan(Workload::random_time, sizes);
+    against_the_scan(Workload::backlog, sizes);
   }
   if (chosen("worst")) {
     worst_case(sizes);

@@ -1,4 +1,5 @@
 #include <fmt/format.h>
+#include <sys/resource.h>
 
 #include <fstream>
 #include <thread>
@@ -52,6 +53,20 @@ TEST_F(SiteAgent, StopsCleanlyOnSigtermAndKeepsItsParts) {
   site.start();
   grid_.wait_until_online("a");
   EXPECT_EQ(ada_.book(nodes_for(1, hours{1})).start, booked.end);
+}
+
+TEST_F(SiteAgent, RefusesPartsWhileItCannotWriteAndThenRecovers) {
+  Site& site = grid_.add_site("a", pool_of("a1"));
+  rlimit usual{};
+  const rlimit no_room{.rlim_cur = 0, .rlim_max = RLIM_INFINITY};
+  ASSERT_EQ(::prlimit(site.process_id(), RLIMIT_FSIZE, &no_room, &usual), 0);
+
+  EXPECT_EQ(ada_.refusal(nodes_for(1, hours{1}, Choices{exactly("a", 1)})).reason, Reason::storage);
+
+  ASSERT_EQ(::prlimit(site.process_id(), RLIMIT_FSIZE, &usual, nullptr), 0);
+  site.wait_for_log("can be written again");
+  grid_.wait_until_online("a");
+  EXPECT_EQ(ada_.book(nodes_for(1, hours{1})).start, hour(0));
 }
 
 TEST_F(SiteAgent, WithNoFileOffersThisMachineUnderItsTokensName) {

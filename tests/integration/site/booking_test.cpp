@@ -154,7 +154,7 @@ TEST_F(SiteBooking, TheSiteLogsAllThatTheBrokerAsked) {
   const std::string journal = support::read_file(site.state_folder() / "journal.log");
   EXPECT_THAT(journal,
               testing::ContainsRegex(fmt::format(
-                  "hold.*{0}.*\n.*prepare.*{0}.*\n.*set.*{0}.*\n.*set.*{0}", id_of(booked).text)));
+                  "hold .{0}.* prepare .{0}.* commit .{0}.* remove .{0}", id_of(booked).text)));
   EXPECT_THAT(journal, HasSubstr("ada"));
 }
 

@@ -106,6 +106,15 @@ TEST_F(SiteControl, AReloadThatIsWrongOrWouldStrandAPartChangesNothing) {
   EXPECT_FALSE(ada_.get(booked).degraded);
 }
 
+TEST_F(SiteControl, ANodeThatIsDownCanBeRetired) {
+  const Site& site = grid_.add_site("a", pool_of("a[1-2]"));
+  const Reservation booked = ada_.book(nodes_for(1, hours{1}));
+  administer(site, {"down", "a1"});
+  site.rewrite_config(pool_of("a2"));
+  administer(site, {"reload"});
+  EXPECT_TRUE(eventually([&] { return hosts_of(ada_.get(booked)) == "a:a2"; }));
+}
+
 TEST_F(SiteControl, AReleaseWhileTheBrokerIsDownFreesTheNodesAndLaterCancelsTheRest) {
   Site& a = grid_.add_site("a", pool_of("a1"));
   const Site& b = grid_.add_site("b", pool_of("b1"));

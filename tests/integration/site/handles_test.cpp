@@ -50,9 +50,9 @@ move = ['sh', '{0}', 'move']
   }
 
   static Request use(std::vector<ResourceWish> resources, Instant start,
-                     std::optional<std::string> node = std::nullopt, Duration length = hours{1}) {
+                     std::optional<std::string> node = std::nullopt) {
     return {.nodes = 1,
-            .duration = length,
+            .duration = hours{1},
             .earliest_start = start,
             .sites = Choices{{.name = "a", .hosts = std::move(node)}},
             .resources = std::move(resources),
@@ -63,12 +63,17 @@ move = ['sh', '{0}', 'move']
     return booked.parts.at(0).handles.value_or(std::vector<HandleUse>{}).at(0);
   }
 
-  /// Books a use that starts at once and lasts three seconds, and waits for its end.
-  Reservation use_briefly(std::vector<ResourceWish> resources, const char* node) {
-    const Instant now = std::chrono::floor<Duration>(std::chrono::system_clock::now());
-    Reservation booked = ada_.book(use(std::move(resources), now, node, Duration{3}));
-    ada_.await("finished", booked);
-    return booked;
+  static Instant now() { return std::chrono::floor<Duration>(std::chrono::system_clock::now()); }
+
+  /// A use that starts at once, and ends as soon as its instance has been made.
+  void use_briefly(const std::string& resource, const char* node) {
+    const Reservation booked = ada_.book(use({{resource}}, now(), node));
+    wait_until("the instance exists", [&] {
+      return std::ranges::any_of(view_of(grid_.site("a")).handles, [&](const HandleView& handle) {
+        return std::ranges::count(handle.instances, resource, &InstanceView::class_) > 0;
+      });
+    });
+    ada_.cancel(booked);
   }
 
   const std::vector<ResourceWish> both_{{"disk", 8}, {"net", 10}};
@@ -106,20 +111,19 @@ TEST_F(SiteHandles, TheFirstHandleAloneScoresTheNodes) {
 
 TEST_F(SiteHandles, CommandsMakeAndMoveOnlyWhatIsNotThere) {
   add_site();
-  use_briefly({{"disk"}}, "N2");
-  use_briefly({{"net"}}, "N1");
+  use_briefly("disk", "N2");
+  use_briefly("net", "N1");
   expect_calls({"create disk ada N2", "create net ada N1"});
 
-  const Instant now = std::chrono::floor<Duration>(std::chrono::system_clock::now());
-  EXPECT_EQ(handle_of(ada_.book(use(both_, now))).score, 26);
+  EXPECT_EQ(handle_of(ada_.book(use(both_, now()))).score, 26);
   expect_calls({"create disk ada N2", "create net ada N1", "move net ada N1 N2"});
 }
 
 TEST_F(SiteHandles, AnInstanceIsDestroyedOnceItsKeepHasPassed) {
   add_site("keep = '1s'");
-  use_briefly({{"disk"}}, "N3");
+  use_briefly("disk", "N3");
   expect_calls({"create disk ada N3", "destroy disk ada N3"});
-  EXPECT_TRUE(eventually([&] { return view_of(grid_.site("a")).handles.empty(); }));
+  EXPECT_EQ(handle_of(ada_.book(use({{"disk"}}, hour(0)))).score, 0);
 }
 
 TEST_F(SiteHandles, ACommandThatKeepsFailingDegradesThePartUntilItWorks) {

@@ -1,5 +1,8 @@
 #include <fmt/format.h>
 
+#include <map>
+
+#include "protocol/hostlist.hpp"
 #include "support/files.hpp"
 #include "tests/fixtures/slurm_cluster.hpp"
 #include "tests/integration/harness/mock_broker.hpp"
@@ -28,12 +31,27 @@ class WarySite : public testing::Test {
                       .plan = vote.plan});
   }
 
-  /// Whatever else the site has on record holds no node.
-  void expect_only_the_proper_part() {
+  /// A part that the site will not give stays on record, degraded, with no node.
+  std::vector<PartView> parts_with_nodes() {
     std::vector<PartView> parts = parts_of(broker_.site());
-    std::erase_if(parts, [](const PartView& part) {
-      return part.nodes.empty() || part.state == PartState::released;
-    });
+    std::erase_if(parts, [](const PartView& part) { return part.nodes.empty(); });
+    return parts;
+  }
+
+  /// All parts of these tests overlap, so their nodes add up.
+  void expect_within_the_limits() {
+    std::map<std::string, std::size_t> held;
+    for (const PartView& part : parts_with_nodes()) {
+      held[part.owner] += expand_hostlist(part.nodes).size();
+      EXPECT_THAT(part.owner, testing::AnyOf("ada", "bob"));
+      EXPECT_LE(part.end, hour(4));
+    }
+    EXPECT_LE(held["ada"], 4U);
+    EXPECT_LE(held["ada"] + held["bob"], 5U);
+  }
+
+  void expect_only_the_proper_part() {
+    const std::vector<PartView> parts = parts_with_nodes();
     ASSERT_EQ(parts.size(), 1U) << json::serialize(broker_.site().parts());
     EXPECT_EQ(parts[0].id, proper_);
     EXPECT_EQ(parts[0].owner, "ada");
@@ -64,26 +82,25 @@ TEST_F(WarySite, PreparesNothingBeyondItsLimits) {
 }
 
 TEST_F(WarySite, SetsNoPartBeyondItsLimitsWhenThePreparingIsSkipped) {
-  int number = 0;
+  const ReservationId id{"r-greedy"};
+  Version version = 0;
   for (const PartSpec& spec : beyond_the_limits()) {
-    broker_.set_part({.reservation = {"r-" + std::to_string(++number)},
-                      .version = 1,
+    broker_.set_part({.reservation = id,
+                      .version = ++version,
                       .spec = spec,
-                      .plan = {.placements = {{.groups = {{.hosts = "w[1-8]", .slots = 1}}}}}});
+                      .plan = {.placements = {{.groups = {{.hosts = "w[4-8]", .slots = 1}}}}}});
+    expect_within_the_limits();
+    broker_.set_part({.reservation = id, .version = ++version});
+    expect_only_the_proper_part();
   }
-  expect_only_the_proper_part();
 }
 
-TEST_F(WarySite, LetsNoPartGrowOrChangeHandsBehindItsBack) {
+TEST_F(WarySite, LetsNoPartGrowOrChangeHandsBeyondItsLimits) {
   Version version = 1;
   for (const PartSpec& spec :
        {part_for("ada", 8, 0, 2), part_for("ada", 3, 0, 100), part_for("eve", 3, 0, 2)}) {
     broker_.set_part({.reservation = proper_, .version = ++version, .spec = spec});
-    for (const PartView& part : parts_of(broker_.site())) {
-      EXPECT_TRUE(part.nodes.empty() || part.state == PartState::released ||
-                  (part.owner == "ada" && part.count <= 4 && part.end <= hour(4)))
-          << json::serialize(broker_.site().parts());
-    }
+    expect_within_the_limits();
   }
 }
 

@@ -115,12 +115,15 @@ class LedgerKeeper {
     }
   }
 
-  /// Closing the connection frees the lock, so that a broker in better health may lead.
   void step_down(const Error& error) {
     renewal_.cancel();
     pruning_.cancel();
     ledger_.reset();
-    database_.reset();
+    // Leaving a server frees the lock, so that a broker in better health may lead. A file stays
+    // open, since on a full disk SQLite could not open it again, even for readers.
+    if (database_ && (database_->remote() || error.reason != Reason::storage)) {
+      database_.reset();
+    }
     // A server may yet come up, but a file that has never opened has been named wrongly.
     const bool may_pass = error.reason == Reason::storage &&
                           (ever_opened_ || brokers::is_postgres_url(settings_.location));

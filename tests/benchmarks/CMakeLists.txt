@@ -17,3 +17,5 @@ function(tutti_benchmark folder)
 endfunction()
 
 tutti_benchmark(calendar tutti_sites)
+tutti_benchmark(work tutti_brokers)
+tutti_benchmark(failover tutti_harness)

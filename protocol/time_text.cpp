@@ -20,6 +20,12 @@ namespace {
 constexpr Instant year_zero{Duration{-62'167'219'200}};
 constexpr Bytes largest_size = Bytes{1} << 60;
 
+/// Two digits that are at most `most`, after `mark`. Negative if anything else comes.
+std::int64_t scan_clock_field(Scanner& in, std::string_view mark, std::int64_t most) {
+  const std::int64_t value = in.skip(mark) ? in.number(2, 2).value_or(-1) : -1;
+  return value <= most ? value : -1;
+}
+
 std::optional<Duration> scan_utc_offset(Scanner& in) {
   if (in.skip_one_of("Zz")) {
     return Duration{};
@@ -28,27 +34,27 @@ std::optional<Duration> scan_utc_offset(Scanner& in) {
   if (!west && !in.skip('+')) {
     return std::nullopt;
   }
-  const auto hours = in.number(2, 2);
-  const auto minutes = in.skip(':') ? in.number(2, 2) : std::nullopt;
-  if (!hours || !minutes || *hours > 23 || *minutes > 59) {
+  const std::int64_t hours = scan_clock_field(in, "", 23);
+  const std::int64_t minutes = scan_clock_field(in, ":", 59);
+  if (hours < 0 || minutes < 0) {
     return std::nullopt;
   }
-  return Duration{(*hours * 3600 + *minutes * 60) * (west ? -1 : 1)};
+  return Duration{(hours * 3600 + minutes * 60) * (west ? -1 : 1)};
 }
 
 std::optional<Instant> scan_rfc3339(Scanner in) {
   const auto day = in.date();
   const bool separated = in.skip_one_of("Tt ");
-  const auto hours = in.number(2, 2);
-  const auto minutes = in.skip(':') ? in.number(2, 2) : std::nullopt;
-  const auto seconds = in.skip(':') ? in.number(2, 2) : std::nullopt;
+  const std::int64_t hours = scan_clock_field(in, "", 23);
+  const std::int64_t minutes = scan_clock_field(in, ":", 59);
+  const std::int64_t seconds = scan_clock_field(in, ":", 60);
   const bool bare_point = in.skip('.') && in.digits().empty();
   const auto offset = scan_utc_offset(in);
-  if (!day || !separated || !hours || !minutes || !seconds || bare_point || !offset || !in.done() ||
-      *hours > 23 || *minutes > 59 || *seconds > 60) {
+  if (!day || !separated || hours < 0 || minutes < 0 || seconds < 0 || bare_point || !offset ||
+      !in.done()) {
     return std::nullopt;
   }
-  return *day + Duration{*hours * 3600 + *minutes * 60 + *seconds} - *offset;
+  return *day + Duration{hours * 3600 + minutes * 60 + seconds} - *offset;
 }
 
 /// A number such as "1.5", kept exact.
@@ -112,12 +118,12 @@ std::optional<Duration> scan_clock_duration(Scanner in) {
     days = *hours;
     hours = in.number(1, 2);
   }
-  const auto minutes = in.skip(':') ? in.number(2, 2) : std::nullopt;
-  const auto seconds = in.skip(':') ? in.number(2, 2) : std::nullopt;
-  if (!hours || !minutes || !seconds || !in.done() || *minutes > 59 || *seconds > 59) {
+  const std::int64_t minutes = scan_clock_field(in, ":", 59);
+  const std::int64_t seconds = scan_clock_field(in, ":", 59);
+  if (!hours || minutes < 0 || seconds < 0 || !in.done()) {
     return std::nullopt;
   }
-  return Duration{(days * 24 + *hours) * 3600 + *minutes * 60 + *seconds};
+  return Duration{(days * 24 + *hours) * 3600 + minutes * 60 + seconds};
 }
 
 [[noreturn]] void refuse_duration(std::string_view text) {

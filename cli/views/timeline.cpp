@@ -123,7 +123,8 @@ std::string render_timeline(const Interval& period, const std::vector<SiteLoad>&
   constexpr std::size_t note_width = 24;
   constexpr std::int64_t gutters = 4;
   constexpr std::int64_t fewest_columns = 20;
-  std::size_t label_width = std::string_view("r-7k2m9q").size();
+  std::size_t label_width =
+      reservations.empty() ? 0 : reservations.front().id.value_or(ReservationId{}).text.size();
   for (const SiteLoad& site : sites) {
     label_width = std::max(label_width, site.availability.name.size());
   }

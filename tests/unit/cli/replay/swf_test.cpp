@@ -81,7 +81,7 @@ class SwfFiles : public testing::Test {
   }
 
  private:
-  TempFolder folder_;
+  fixtures::TempFolder folder_;
 };
 
 TEST_F(SwfFiles, AreTheSameHoweverTheyWereSaved) {

@@ -10,7 +10,6 @@
 #include "cli/output/terminal.hpp"
 #include "cli/version.hpp"
 #include "cli/views/words.hpp"
-#include "protocol/local_time.hpp"
 #include "protocol/rpc.hpp"
 #include "protocol/text.hpp"
 
@@ -69,12 +68,11 @@ void print_error(const Error& error, bool as_json) {
       print_error(unwritable.error(), false);
     }
   }
-  print_note(fmt::format("{} {}\n", paint(Tone::bad, "error:", Channel::errors),
-                         printable(error.message)));
-  if (error.earliest_start) {
-    print_note(fmt::format("The first start that would work is {}.\n",
-                           format_local(*error.earliest_start)));
-  }
+  // A time in a refusal of input is the user's own, or a spelling to copy.
+  const std::string message =
+      error.reason == Reason::invalid ? error.message : with_local_times(error.message);
+  print_note(
+      fmt::format("{} {}\n", paint(Tone::bad, "error:", Channel::errors), printable(message)));
   if (error.reservations && !error.reservations->empty()) {
     print_note(fmt::format("In the way: {}\n", printable(joined(*error.reservations))));
   }

@@ -36,6 +36,12 @@ std::string_view without_ini_comment(std::string_view line) {
   return trimmed(line);
 }
 
+std::string_view without_ini_quotes(std::string_view text) {
+  const bool quoted = text.size() >= 2 && (text.front() == '"' || text.front() == '\'') &&
+                      text.find(text.front(), 1) == text.size() - 1;
+  return quoted ? text.substr(1, text.size() - 2) : text;
+}
+
 std::optional<std::string> ini_section_name(std::string_view line) {
   line = without_ini_comment(line);
   if (!line.starts_with('[') || !line.ends_with(']')) {
@@ -91,7 +97,11 @@ class GurParser {
     Scanner ahead = in_;
     ahead.skip_spaces();
     if (!ahead.rest().starts_with('{')) {
-      value = take_line();
+      const std::string_view text = without_ini_quotes(take_line());
+      // These two take a keyword, in any case.
+      const bool is_keyword =
+          last_key_ == "usage_pattern" || last_key_ == "machine_preference_reorder";
+      value = is_keyword ? in_lower_case(text) : std::string(text);
       return;
     }
     value = read_literal(last_key_, 1);

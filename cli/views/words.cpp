@@ -5,6 +5,8 @@
 #include <algorithm>
 #include <cctype>
 
+#include "protocol/error.hpp"
+#include "protocol/local_time.hpp"
 #include "protocol/text.hpp"
 #include "protocol/time_text.hpp"
 
@@ -30,6 +32,20 @@ std::string roughly(Duration duration) {
     return format_duration(std::chrono::round<std::chrono::minutes>(duration));
   }
   return format_duration(duration);
+}
+
+std::string with_local_times(std::string sentence) {
+  constexpr std::size_t length = std::string_view("2027-01-05T01:00:00Z").size();
+  for (std::size_t last = sentence.find('Z', length - 1); last != std::string::npos;
+       last = sentence.find('Z', last + 1)) {
+    const std::size_t first = last + 1 - length;
+    try {
+      sentence.replace(first, length, format_local(parse_rfc3339(sentence.substr(first, length))));
+    } catch (const Failure&) {
+      continue;
+    }
+  }
+  return sentence;
 }
 
 std::string shell_word(std::string_view text) {

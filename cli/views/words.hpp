@@ -18,6 +18,9 @@ std::string joined(const std::vector<ReservationId>& ids);
 /// "3d4h" or "12m": the two largest units are enough to judge a wait by.
 std::string roughly(Duration duration);
 
+/// Rewrites the UTC times in one of the broker's sentences as local ones.
+std::string with_local_times(std::string sentence);
+
 /// `printable`, and quoted if need be, for a command that someone will paste into a shell.
 std::string shell_word(std::string_view text);
 

@@ -111,7 +111,7 @@ TEST_F(JobFiles, AGurMachineIsAtTheSiteBeforeItsFirstHash) {
 
 TEST_F(JobFiles, GurSwitchesMapToPreferAndSingleSite) {
   const Request request =
-      read(with_replaced(with_replaced(gur_job, "= no", "= yes"), "multiple", "single")).request;
+      read(with_replaced(with_replaced(gur_job, "= no", "= YES"), "multiple", "'single'")).request;
   EXPECT_EQ(request.prefer, Prefer::start);
   EXPECT_TRUE(request.single_site);
 }

@@ -142,6 +142,12 @@ TEST_F(Views, UsageAddsUpAndKeepsNamesAsTextInASpreadsheet) {
   EXPECT_EQ(csv_text(" @SUM(A1)"), "' @SUM(A1)");
 }
 
+TEST_F(Views, TheBrokersTimesAreToldInTheLocalZone) {
+  const fixtures::LocalZone zone(fixtures::central_europe);
+  EXPECT_EQ(with_local_times("2027-01-05T01:00:00Z to 2027-07-05T01:00:30Z, at the site in Zug."),
+            "2027-01-05 02:00 CET to 2027-07-05 03:00:30 CEST, at the site in Zug.");
+}
+
 TEST_F(Views, AWordForTheShellIsQuotedWhenItMustBe) {
   EXPECT_EQ(shell_word("wss://a.org:1/v1"), "wss://a.org:1/v1");
   EXPECT_EQ(shell_word("it's $HOME"), R"('it'\''s $HOME')");

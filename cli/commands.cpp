@@ -5,6 +5,7 @@
 #include "cli/admin/admin_commands.hpp"
 #include "cli/broker/broker_command.hpp"
 #include "cli/demo/demo.hpp"
+#include "cli/replay/command.hpp"
 #include "cli/site/site_command.hpp"
 #include "cli/user/user_commands.hpp"
 
@@ -36,6 +37,7 @@ Command tutti_command() {
   add("Administer", {token_command(), users_command(), usage_command(), audit_command()});
 
   add("Run a grid", {broker_command(), site_command()});
+  add("Plan a grid", {replay_command()});
   return root;
 }
 

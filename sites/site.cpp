@@ -11,6 +11,7 @@
 #include "sites/parts/administration.hpp"
 #include "sites/parts/ballots.hpp"
 #include "sites/parts/orders.hpp"
+#include "sites/parts/power_saving.hpp"
 #include "sites/parts/questions.hpp"
 #include "sites/views/views.hpp"
 #include "support/overloaded.hpp"
@@ -20,9 +21,9 @@ namespace tutti::sites {
 /// The pieces, each of which knows only those above it.
 struct Site::Parts {
   Parts(SiteConfig config, SiteSnapshot snapshot, Now now, SiteSettings given)
-      : settings(given),
+      : settings(std::move(given)),
         turn{.now = now},
-        scribe(std::move(snapshot), given.linger),
+        scribe(std::move(snapshot), settings.linger),
         estate(std::move(config), turn, scribe) {}
 
   SiteSettings settings;
@@ -34,12 +35,13 @@ struct Site::Parts {
   Link link{turn, scribe, book};
   Holds holds{turn, book};
   Outfitter outfitter{estate, book, handles};
-  Upkeep upkeep{turn, scribe, book, handles};
   Repairs repairs{turn, scribe, estate, book, holds, handles, outfitter};
   Questions questions{turn, scribe, estate, book, holds, outfitter};
   Ballots ballots{turn, scribe, estate, book, holds, link, outfitter};
   Orders orders{turn, scribe, estate, book, holds, link, repairs};
   Administration administration{turn, scribe, estate, book, holds, repairs};
+  PowerSaving power{turn, scribe, estate, book, link, administration, settings.own_names};
+  Upkeep upkeep{turn, scribe, book, handles, power};
   /// An order came while the site did not know its nodes, and the broker must send it again.
   bool missed_orders = false;
 
@@ -65,13 +67,16 @@ struct Site::Parts {
     holds.lapse();
     book.forget_ended();
     estate.advance();
+    power.inform();
     heal();
   }
 
   void settle() {
+    power.advance();
     heal();
     upkeep.advance();
     ballots.advance();
+    power.notice_changes();
   }
 
   /// Not while the broker is still booking parts again, whose nodes a repair could take.
@@ -93,6 +98,7 @@ struct Site::Parts {
   void take_stock() {
     handles.read_classes();
     book.claim_all();
+    power.take_stock();
     repairs.evacuate("A node is down or blocked.");
     repairs.follow_pools();
     repairs.reconsider_all();
@@ -154,7 +160,8 @@ wire::QueryResult result_of(const wire::Query& query, const Site& site, const Es
 }  // namespace
 
 Site::Site(SiteConfig config, SiteSnapshot snapshot, Now now, SiteSettings settings)
-    : parts_(std::make_unique<Parts>(std::move(config), std::move(snapshot), now, settings)) {
+    : parts_(std::make_unique<Parts>(std::move(config), std::move(snapshot), now,
+                                     std::move(settings))) {
   parts_->take_stock();
   on_time(now);
 }
@@ -250,6 +257,12 @@ void Site::on_command_done(CommandId id, std::optional<std::string> failure, Now
   parts_->settle();
 }
 
+void Site::on_power_answer(const PowerAnswer& answer, Now now) {
+  parts_->begin(now);
+  parts_->power.on_answer(answer);
+  parts_->settle();
+}
+
 void Site::on_time(Now now) {
   parts_->begin(now);
   parts_->settle();
@@ -274,6 +287,7 @@ std::optional<Monotonic> Site::next_deadline(Now now) const {
   const Parts& site = *parts_;
   std::optional<Instant> by_calendar = site.book.next_forgetting();
   keep_sooner(by_calendar, site.upkeep.next_deadline());
+  keep_sooner(by_calendar, site.power.next_deadline());
   if (site.may_heal()) {
     keep_sooner(by_calendar, site.repairs.next_deadline());
   }
@@ -296,15 +310,19 @@ bool Site::ready() const {
 
 SiteView Site::status(const SiteQuery& query, Now now) const {
   const Parts& site = *parts_;
-  return {.name = config().name,
-          .online = ready(),
-          .holds = std::ssize(site.holds.all()) + std::ssize(records().prepared),
-          .parts = site.book.standing(now.instant()),
-          .nodes = node_views(site.estate, records().nodes, now.instant()),
-          .blocks = block_views(site.estate, records().nodes, now.instant()),
-          .handles = handle_views(records(), site.handles, query, now.instant()),
-          .unavailable = site.estate.unavailable()};
+  SiteView view{.name = config().name,
+                .online = ready(),
+                .holds = std::ssize(site.holds.all()) + std::ssize(records().prepared),
+                .parts = site.book.standing(now.instant()),
+                .nodes = node_views(site.estate, records().nodes, now.instant()),
+                .blocks = block_views(site.estate, records().nodes, now.instant()),
+                .handles = handle_views(records(), site.handles, query, now.instant()),
+                .unavailable = site.estate.unavailable()};
+  site.power.describe(view, now.instant());
+  return view;
 }
+
+power::Totals Site::power_totals(Now now) const { return parts_->power.totals(now.instant()); }
 
 std::vector<PartView> Site::parts(Now now) const {
   return part_views(records(), config().name, now.instant());
@@ -350,6 +368,7 @@ void Site::set_unavailable(std::optional<std::string> reason, Now now) {
   parts_->begin(now);
   parts_->estate.set_unavailable(std::move(reason));
   parts_->link.describe(description());
+  parts_->settle();
 }
 
 std::vector<OutsideWish> Site::outside_wishes() const {
@@ -363,14 +382,6 @@ std::vector<OutsideWish> Site::outside_wishes() const {
     }
   }
   return wishes;
-}
-
-void Site::mark_down(const std::string& node, std::string reason, Now now) {
-  parts_->begin(now);
-  if (const std::optional<NodeId> id = parts_->estate.inventory().find(node)) {
-    parts_->administration.mark({*id}, NodeState::down, reason);
-  }
-  parts_->settle();
 }
 
 void Site::set_problem(const ReservationId& id, const std::string& name,

@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "sites/parts/effects.hpp"
+#include "sites/power/meter.hpp"
 
 namespace tutti::sites {
 
@@ -16,6 +17,8 @@ struct SiteSettings {
   Millis linger{5};
   /// Whether `SiteEffects::journal` is filled.
   bool journal = true;
+  /// The names of the machine that the agent runs on, which is never turned off.
+  NodeNames own_names;
 };
 
 /// Owns every decision of one site: holds, parts, node states and handles. It does no I/O, reads
@@ -43,6 +46,7 @@ class Site {
   void on_written(bool ok, Now now);
   /// `failure` says in a few words what went wrong, such as "exit status 1: no space left".
   void on_command_done(CommandId id, std::optional<std::string> failure, Now now);
+  void on_power_answer(const PowerAnswer& answer, Now now);
   void on_time(Now now);
 
   SiteEffects take_effects();
@@ -57,6 +61,7 @@ class Site {
   /// Connected, and caught up with the broker.
   bool ready() const;
   SiteView status(const SiteQuery& query, Now now) const;
+  power::Totals power_totals(Now now) const;
   /// By start.
   std::vector<PartView> parts(Now now) const;
   /// The records as memory has them. A part that has ended stays for its gap, a minute at least.
@@ -79,7 +84,6 @@ class Site {
 
   // ---- For companions in the same thread. Unknown names are ignored.
 
-  void mark_down(const std::string& node, std::string reason, Now now);
   /// Sets or clears one named problem of a committed part. The site fills in its own name.
   void set_problem(const ReservationId& id, const std::string& name, std::optional<Problem> problem,
                    Now now);

@@ -7,13 +7,11 @@
 
 namespace tutti::local {
 
-LocalGrid::LocalGrid(std::vector<sites::SiteConfig> configs, Instant start, SiteWatcher watcher)
-    : now_{.wall = start},
-      watcher_(std::move(watcher)),
-      coordinator_({}, ledger_.take_charge(1), now_) {
+LocalGrid::LocalGrid(std::vector<sites::SiteConfig> configs, Instant start)
+    : now_{.wall = start}, coordinator_({}, ledger_.take_charge(1), now_) {
   for (sites::SiteConfig& config : configs) {
     auto site = std::make_unique<sites::Site>(std::move(config), sites::SiteSnapshot{}, now_,
-                                              sites::SiteSettings{Millis::zero(), false});
+                                              sites::SiteSettings{.linger = {}, .journal = false});
     site->on_connected(now_);
     sites_.push_back({std::move(site)});
   }
@@ -21,6 +19,7 @@ LocalGrid::LocalGrid(std::vector<sites::SiteConfig> configs, Instant start, Site
 }
 
 brokers::Reply LocalGrid::call(const brokers::Caller& caller, brokers::Command command) {
+  round_trips_ = 0;
   coordinator_.on_command({}, caller, std::move(command), now_);
   settle();
   invariant(reply_.has_value(), "with no delays, a call ends at once");
@@ -28,10 +27,18 @@ brokers::Reply LocalGrid::call(const brokers::Caller& caller, brokers::Command c
 }
 
 void LocalGrid::advance_to(Instant instant) {
-  if (instant <= now_.instant()) {
-    return;
+  const Monotonic goal = now_.when(instant);
+  while (now_.monotonic < goal) {
+    Monotonic next = goal;
+    for (const LinkedSite& linked : sites_) {
+      next = std::min(next, linked.site->next_deadline(now_).value_or(goal));
+    }
+    jump_to(std::max(next, now_.monotonic + Millis{1}));
   }
-  now_ = {.wall = instant, .monotonic = now_.when(instant)};
+}
+
+void LocalGrid::jump_to(Monotonic time) {
+  now_ = {.wall = now_.wall + (time - now_.monotonic), .monotonic = time};
   coordinator_.on_time(now_);
   for (LinkedSite& linked : sites_) {
     if (linked.site->next_deadline(now_).value_or(Monotonic::max()) <= now_.monotonic) {
@@ -42,12 +49,18 @@ void LocalGrid::advance_to(Instant instant) {
   settle();
 }
 
+/// The broker and the sites take turns, each doing all that it can, as if the links were slow.
 void LocalGrid::settle() {
   for (bool busy = true; busy;) {
-    busy = serve_broker();
-    for (std::size_t index = 0; index < sites_.size(); ++index) {
-      busy = serve_site(index) || busy;
+    busy = false;
+    while (serve_broker()) {
     }
+    for (std::size_t index = 0; index < sites_.size(); ++index) {
+      while (serve_site(index)) {
+        busy = true;
+      }
+    }
+    round_trips_ += busy && !reply_ ? 1 : 0;
   }
 }
 
@@ -92,9 +105,6 @@ bool LocalGrid::serve_site(std::size_t index) {
   }
   sites::Site& site = *linked.site;
   sites::SiteEffects effects = site.take_effects();
-  if (watcher_) {
-    watcher_(site, effects);
-  }
   for (wire::ToBroker& message : effects.messages) {
     coordinator_.on_message(static_cast<brokers::LinkId>(index), site.config().name,
                             std::move(message), now_);

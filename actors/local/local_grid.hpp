@@ -1,6 +1,5 @@
 #pragma once
 
-#include <functional>
 #include <memory>
 #include <optional>
 #include <string>
@@ -17,16 +16,16 @@ namespace tutti::local {
 /// moves. Messages and writes take no time, and nothing fails.
 class LocalGrid {
  public:
-  /// For a companion of the sites, such as power saving. It may call the site.
-  using SiteWatcher = std::function<void(sites::Site&, const sites::SiteEffects&)>;
-
   /// Every site is online when this returns.
-  LocalGrid(std::vector<sites::SiteConfig> configs, Instant start, SiteWatcher watcher = {});
+  LocalGrid(std::vector<sites::SiteConfig> configs, Instant start);
 
   /// Carries the command out to its end, at the sites too.
   brokers::Reply call(const brokers::Caller& caller, brokers::Command command);
 
-  /// Moves the clock in one jump, and does all that has fallen due.
+  /// How often the last call had to wait for the sites before it was answered.
+  int round_trips() const { return round_trips_; }
+
+  /// Moves the clock, and stops on the way wherever a site has something to do.
   void advance_to(Instant instant);
 
   /// Carries out what follows from a direct call to a site.
@@ -42,17 +41,18 @@ class LocalGrid {
     bool stirred = true;
   };
 
+  void jump_to(Monotonic time);
   bool serve_broker();
   bool serve_site(std::size_t index);
 
   Now now_;
-  SiteWatcher watcher_;
   MemoryLedger ledger_{"local"};
   brokers::Coordinator coordinator_;
   Negotiations negotiations_;
   /// A site's index is the number of its link.
   std::vector<LinkedSite> sites_;
   std::optional<brokers::Reply> reply_;
+  int round_trips_ = 0;
 };
 
 }  // namespace tutti::local

@@ -32,12 +32,14 @@ SiteActor open_site(Runtime& runtime, const AgentOptions& options, sites::SiteCo
   for (const std::string& warning : sites::missing_on_this_machine(config)) {
     support::log::warning("{}", warning);
   }
-  return spawn_site(runtime, {.site = std::make_unique<sites::Site>(
-                                  std::move(config), std::move(snapshot), read_clocks()),
-                              .store = spawn_store(runtime, std::move(store)),
-                              .journal = spawn_journal(runtime, options.state_folder),
-                              .state_folder = options.state_folder,
-                              .named_by_token = named_by_token});
+  return spawn_site(runtime,
+                    {.site = std::make_unique<sites::Site>(
+                         std::move(config), std::move(snapshot), read_clocks(),
+                         sites::SiteSettings{.own_names = {sites::short_host_name(), "localhost"}}),
+                     .store = spawn_store(runtime, std::move(store)),
+                     .journal = spawn_journal(runtime, options.state_folder),
+                     .state_folder = options.state_folder,
+                     .named_by_token = named_by_token});
 }
 
 }  // namespace

@@ -1,3 +1,4 @@
+#include "actors/power/power_commands.hpp"
 #include "actors/site/companion.hpp"
 #include "actors/site/instance_commands.hpp"
 #include "actors/slurm/slurm_companion.hpp"
@@ -9,6 +10,9 @@ std::vector<std::unique_ptr<Companion>> make_companions(const CompanionHost& hos
   companions.push_back(std::make_unique<InstanceCommands>(host));
   if (host.site.config().slurm) {
     companions.push_back(make_slurm_companion(host));
+  }
+  if (host.site.config().power) {
+    companions.push_back(std::make_unique<PowerCommands>(host));
   }
   return companions;
 }

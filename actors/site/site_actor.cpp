@@ -21,7 +21,8 @@ constexpr sites::AdminCall own_call{0};
 bool is_empty(const sites::SiteEffects& effects) {
   return !effects.write && !effects.hang_up && effects.messages.empty() &&
          effects.replies.empty() && effects.commands.empty() && effects.wishes.empty() &&
-         effects.changed.empty() && effects.journal.empty() && effects.notices.empty();
+         effects.power.empty() && effects.changed.empty() && effects.journal.empty() &&
+         effects.notices.empty();
 }
 
 class SiteState {

@@ -12,6 +12,9 @@ namespace tutti::sites {
 /// absolute. With `[slurm]`, `pools` comes out empty. Throws `Failure` (invalid), with the line.
 SiteConfig read_site_file(const std::filesystem::path& path);
 
+/// This machine's, without its domain.
+std::string short_host_name();
+
 /// This machine as the one node of a site, both named after it.
 SiteConfig this_machine_config();
 

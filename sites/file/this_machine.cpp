@@ -14,13 +14,6 @@
 namespace tutti::sites {
 namespace {
 
-std::string short_host_name() {
-  std::array<char, 256> buffer{};
-  gethostname(buffer.data(), buffer.size() - 1);
-  const std::string name = buffer.data();
-  return name.empty() || name.starts_with('.') ? "localhost" : name.substr(0, name.find('.'));
-}
-
 bool can_run(const std::string& program) {
   const auto is_program = [](const std::filesystem::path& path) {
     return access(path.c_str(), X_OK) == 0 && !std::filesystem::is_directory(path);
@@ -78,6 +71,13 @@ std::vector<std::optional<std::string>> needed_files(const SiteConfig& config) {
 }
 
 }  // namespace
+
+std::string short_host_name() {
+  std::array<char, 256> buffer{};
+  gethostname(buffer.data(), buffer.size() - 1);
+  const std::string name = buffer.data();
+  return name.empty() || name.starts_with('.') ? "localhost" : name.substr(0, name.find('.'));
+}
 
 SiteConfig this_machine_config() {
   const std::string name = short_host_name();

@@ -8,6 +8,7 @@
 
 #include "protocol/text.hpp"
 #include "sites/handles/outfitter.hpp"
+#include "sites/parts/power_saving.hpp"
 
 namespace tutti::sites {
 namespace {
@@ -29,8 +30,8 @@ Duration pause_after(int failures) {
 
 }  // namespace
 
-Upkeep::Upkeep(Turn& turn, Scribe& scribe, Book& book, Handles& handles)
-    : turn_(turn), scribe_(scribe), book_(book), handles_(handles) {}
+Upkeep::Upkeep(Turn& turn, Scribe& scribe, Book& book, Handles& handles, const PowerSaving& power)
+    : turn_(turn), scribe_(scribe), book_(book), handles_(handles), power_(power) {}
 
 void Upkeep::advance() {
   for (const std::string& handle : handles_.take_stirred()) {
@@ -112,6 +113,10 @@ void Upkeep::look_after(const std::string& handle) {
   });
   std::optional<Instant> due = next_change(handle);
   for (const Chore& chore : to_do) {
+    if (chore.verb != Verb::destroy && !power_.is_on(chore.node)) {
+      keep_sooner(due, std::optional(turn_.instant() + Duration{1}));
+      continue;
+    }
     const auto setback = setbacks.find(chore);
     if (setback == setbacks.end() || setback->second.retry <= turn_.instant()) {
       start(handle, chore);

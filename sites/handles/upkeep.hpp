@@ -12,11 +12,13 @@
 
 namespace tutti::sites {
 
+class PowerSaving;
+
 /// Makes, moves and destroys instances. It plans nothing ahead: each time that a handle is due, it
 /// compares what really exists with what the handle's next use needs, and runs one command.
 class Upkeep {
  public:
-  Upkeep(Turn& turn, Scribe& scribe, Book& book, Handles& handles);
+  Upkeep(Turn& turn, Scribe& scribe, Book& book, Handles& handles, const PowerSaving& power);
 
   void advance();
   void on_command_done(CommandId id, const std::optional<std::string>& failure);
@@ -67,6 +69,7 @@ class Upkeep {
   Scribe& scribe_;
   Book& book_;
   Handles& handles_;
+  const PowerSaving& power_;
   std::map<std::string, Watch> watches_;
   std::set<std::pair<Instant, std::string>> queue_;
   std::map<CommandId, std::pair<std::string, Chore>> running_;

@@ -8,6 +8,7 @@
 #include "protocol/wire.hpp"
 #include "sites/parts/admin.hpp"
 #include "sites/parts/outside.hpp"
+#include "sites/power/calls.hpp"
 #include "sites/store/records.hpp"
 
 namespace tutti::sites {
@@ -33,6 +34,8 @@ struct SiteEffects {
   bool hang_up = false;
   std::vector<AdminReply> replies;
   std::vector<InstanceCommand> commands;
+  /// To be answered with `on_power_answer`. The `simulated` driver makes none.
+  std::vector<PowerCall> power;
   /// Only at a site with `[slurm]`.
   std::vector<OutsideWish> wishes;
   /// The reservations whose committed or prepared part came, went or changed.

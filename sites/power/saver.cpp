@@ -15,7 +15,6 @@
 namespace tutti::sites::power {
 namespace {
 
-constexpr const char* off_note = "power.off";
 constexpr const char* energy_note = "power.joules";
 
 constexpr Duration plan_delay{1};

@@ -13,6 +13,9 @@ namespace tutti::sites::power {
 
 using Notes = std::map<std::string, std::string>;
 
+/// The host list of the nodes that are not on.
+inline constexpr const char* off_note = "power.off";
+
 /// What a saver needs to know of its site, as it is just now.
 struct Grounds {
   const Allocator& allocator;

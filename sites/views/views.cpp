@@ -53,6 +53,7 @@ SiteDescription describe(const Estate& estate) {
                               .read_only = config.read_only,
                               .slurm = config.slurm.has_value(),
                               .runs_work = config.work.has_value(),
+                              .saves_power = config.power.has_value(),
                               .unavailable = estate.unavailable()};
   for (const Pool& pool : inventory.pools()) {
     PoolDescription shown{.name = pool.config.name,

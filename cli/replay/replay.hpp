@@ -1,0 +1,53 @@
+#pragma once
+
+#include <boost/describe/enum.hpp>
+#include <functional>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "cli/replay/swf.hpp"
+#include "protocol/reservation.hpp"
+
+namespace tutti::cli {
+
+BOOST_DEFINE_ENUM_CLASS(ReplayMode, home, move, split)
+
+/// The same at every site.
+struct ReplayPower {
+  Count max_spare = 0;
+  Duration boot_time{};
+  Duration idle_time{};
+};
+
+/// Over the time from the first job's submission to the last one's end, for all sites together.
+struct PowerFigures {
+  /// Summed over the nodes.
+  Duration time_idle{};
+  Duration time_off{};
+  Count cycles = 0;
+  /// Parts that began with a node that was not up.
+  Count late_parts = 0;
+};
+
+struct ReplayOutcome {
+  /// For each log, those of its jobs in the order booked.
+  std::vector<std::vector<Duration>> waits;
+  /// Jobs with no part at their own site, and with several parts.
+  Count moved = 0;
+  Count split = 0;
+  std::optional<PowerFigures> power;
+};
+
+/// Time 0 of a replay.
+inline constexpr Instant replay_origin{};
+
+/// Sees each job as it is booked.
+using BookingWatcher = std::function<void(const Trace&, const TraceJob&, const Reservation&)>;
+
+/// Books every job of the logs on a grid that has a site for each, through the real coordinator,
+/// negotiation and sites. The logs' names must differ.
+ReplayOutcome replay(const std::vector<Trace>& traces, ReplayMode mode,
+                     const std::optional<ReplayPower>& power, const BookingWatcher& watcher);
+
+}  // namespace tutti::cli

@@ -1,0 +1,55 @@
+#pragma once
+
+#include <map>
+#include <optional>
+#include <string>
+
+#include "sites/parts/administration.hpp"
+#include "sites/parts/link.hpp"
+#include "sites/power/saver.hpp"
+
+namespace tutti::sites {
+
+/// Ties a `power::Saver` to the rest of the site. Without `[power]` every node is simply on.
+class PowerSaving {
+ public:
+  PowerSaving(Turn& turn, Scribe& scribe, Estate& estate, Book& book, const Link& link,
+              Administration& administration, NodeNames own_names);
+
+  /// To be called after the site file or the nodes have changed.
+  void take_stock();
+  /// Tells the allocator which nodes it may offer from when.
+  void inform();
+  void on_answer(const PowerAnswer& answer);
+  /// Does what is due, and marks the nodes that failed and the parts whose nodes are late.
+  void advance();
+  /// To be called last, so that whatever a turn has changed is planned for.
+  void notice_changes();
+  std::optional<Instant> next_deadline() const;
+
+  bool is_on(const std::string& node) const;
+  void describe(SiteView& view, Instant now) const;
+  power::Totals totals(Instant now) const;
+
+ private:
+  power::Grounds grounds() const;
+  bool calendar_is_whole() const;
+  NodeSet nodes_with_instances() const;
+  void carry_out(power::SaverEffects effects);
+  void mark_late_parts(const std::map<ReservationId, NodeSet>& late);
+
+  Turn& turn_;
+  Scribe& scribe_;
+  Estate& estate_;
+  Book& book_;
+  const Link& link_;
+  Administration& administration_;
+  NodeNames own_names_;
+  std::optional<power::Saver> saver_;
+  /// The allocator's revision, and whether the calendar was whole.
+  std::pair<std::int64_t, bool> noticed_;
+  /// As the parts' records have it.
+  std::map<ReservationId, NodeSet> marked_late_;
+};
+
+}  // namespace tutti::sites

@@ -19,7 +19,8 @@ int main(int argc, char** argv) try {
     if (const auto broken =
             tutti::simulation::run_episode(seed, tally, trace ? &std::cout : nullptr)) {
       ++failures;
-      std::cout << "FAILED: " << *broken << "; replay with --seed " << seed << " --trace\n";
+      std::cout << "FAILED: " << *broken << "; replay with --seed " << seed << " --trace"
+                << std::endl;
     }
   }
   for (const auto& [what, times] : tally) {

@@ -51,8 +51,8 @@ void Users::change_or_cancel() {
 void Users::look_after_a_site() {
   SiteProcess& process = dice_.pick(world_.sites).second;
   sites::AdminCommand command = invent_upkeep(dice_, process.config(), process.now().instant());
-  if (!process.disk().parts.empty() && dice_.one_in(5)) {
-    command = sites::ReleaseParts{{dice_.pick(process.disk().parts).first}, "needed at home"};
+  if (!booked_.empty() && dice_.one_in(4)) {
+    command = sites::ReleaseParts{{dice_.pick(booked_).id.value()}, "needed at home"};
   }
   world_.stage.tell(&Observer::on_remark, process.name(),
                     "is given command kind " + std::to_string(command.index()));

@@ -10,8 +10,10 @@ namespace tutti::simulation {
 namespace {
 
 struct NodeUse {
-  const ReservationId* reservation = nullptr;
-  const PartSpec* spec = nullptr;
+  ReservationId reservation;
+  Interval interval;
+  std::string consumer;
+  bool preemptible = false;
   bool prepared = false;
   Count slots = 0;
 };
@@ -27,7 +29,8 @@ void gather_uses(const Table& table, bool prepared, Instant from, UsesByNode& us
     for (const Placement& placement : record.plan.placements) {
       for (const NodeGroup& group : placement.groups) {
         for (const std::string& node : expand_hostlist(group.hosts)) {
-          uses[node].push_back({&id, &record.spec, prepared, group.slots});
+          uses[node].push_back({id, record.spec.interval, record.spec.terms.consumer,
+                                record.spec.terms.preemptible, prepared, group.slots});
         }
       }
     }
@@ -42,17 +45,17 @@ void check_node_at(const std::string& node, const sites::PoolConfig& pool,
   std::set<std::string> consumers;
   std::set<ReservationId> reservations;
   for (const NodeUse& use : uses) {
-    const Interval& interval = use.spec->interval;
+    const Interval& interval = use.interval;
     if (instant < interval.start || instant >= interval.end + pool.gap) {
       continue;
     }
     if (!use.prepared) {
       committed += use.slots;
-      consumers.insert(use.spec->terms.consumer);
-      reservations.insert(*use.reservation);
+      consumers.insert(use.consumer);
+      reservations.insert(use.reservation);
     }
-    if (!use.spec->terms.preemptible) {
-      ordinary[*use.reservation] = std::max(ordinary[*use.reservation], use.slots);
+    if (!use.preemptible) {
+      ordinary[use.reservation] = std::max(ordinary[use.reservation], use.slots);
     }
   }
   Count promised = 0;
@@ -70,7 +73,7 @@ void check_node_at(const std::string& node, const sites::PoolConfig& pool,
 void check_max_nodes(const sites::SiteConfig& config, const UsesByNode& uses, Instant instant) {
   const auto is_used = [&](const auto& entry) {
     return std::ranges::any_of(entry.second, [&](const NodeUse& use) {
-      return !use.prepared && use.spec->interval.contains(instant);
+      return !use.prepared && use.interval.contains(instant);
     });
   };
   require(std::ranges::count_if(uses, is_used) <= config.limits.max_nodes, config.name,
@@ -78,17 +81,17 @@ void check_max_nodes(const sites::SiteConfig& config, const UsesByNode& uses, In
 }
 
 void check_handles(const sites::SiteSnapshot& records, Instant from) {
-  std::map<std::string, std::vector<const PartSpec*>> users;
+  std::map<std::string, std::vector<PartSpec>> users;
   for (const auto& [id, part] : records.parts) {
     for (const Placement& placement : part.plan.placements) {
       for (const HandleUse& handle : placement.handles) {
-        for (const PartSpec* other : users[handle.id]) {
-          require(other->terms.owner == part.spec.terms.owner, handle.id, " has two owners");
-          require(!other->interval.overlaps(part.spec.interval) ||
-                      std::min(other->interval.end, part.spec.interval.end) <= from,
+        for (const PartSpec& other : users[handle.id]) {
+          require(other.terms.owner == part.spec.terms.owner, handle.id, " has two owners");
+          require(!other.interval.overlaps(part.spec.interval) ||
+                      std::min(other.interval.end, part.spec.interval.end) <= from,
                   handle.id, " is used twice at once");
         }
-        users[handle.id].push_back(&part.spec);
+        users[handle.id].push_back(part.spec);
       }
     }
   }
@@ -106,7 +109,7 @@ void check_no_double_booking(const sites::SiteConfig& config, const sites::SiteS
       if (const auto on_node = uses.find(node); on_node != uses.end()) {
         // Use rises only where a part starts.
         for (const NodeUse& use : on_node->second) {
-          check_node_at(node, pool, on_node->second, std::max(from, use.spec->interval.start));
+          check_node_at(node, pool, on_node->second, std::max(from, use.interval.start));
         }
       }
     }

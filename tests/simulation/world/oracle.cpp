@@ -11,9 +11,9 @@ namespace {
 void check_part_at_rest(const brokers::Booking& booking, const brokers::BookedPart& booked,
                         const SiteProcess& process) {
   const std::string what = booking.id.text + " at " + booked.site;
-  const auto found = process.disk().parts.find(booking.id);
-  require(found != process.disk().parts.end(), what, " is missing");
-  const sites::PartRecord& part = found->second;
+  const std::optional<sites::PartRecord> found = process.disk().parts.get(booking.id);
+  require(found.has_value(), what, " is missing");
+  const sites::PartRecord& part = *found;
   require(part.version == booking.version && part.spec == PartSpec{booking.terms, booking.interval,
                                                                    booked.selectors, booked.counts},
           what, " is not what the ledger decided");
@@ -123,14 +123,15 @@ void Oracle::check_exists(const brokers::Booking& booking, const SiteProcess& pr
     return;
   }
   // An order that only shortens a part, or changes its members, is not prepared first.
-  const auto covers = [&](const auto& table) {
-    const auto part = table.find(booking.id);
-    return part != table.end() && part->second.spec.counts == booked->counts &&
-           part->second.spec.interval.start == booking.interval.start &&
-           part->second.spec.interval.end >= booking.interval.end;
+  const auto covers = [&](const PartSpec& spec) {
+    return spec.counts == booked->counts && spec.interval.start == booking.interval.start &&
+           spec.interval.end >= booking.interval.end;
   };
-  require(covers(disk.parts) || covers(disk.prepared), booking.id.text,
-          " is confirmed, but not on the disk of ", process.name());
+  const std::optional<sites::PartRecord> committed = disk.parts.get(booking.id);
+  const auto prepared = disk.prepared.find(booking.id);
+  require((committed && covers(committed->spec)) ||
+              (prepared != disk.prepared.end() && covers(prepared->second.spec)),
+          booking.id.text, " is confirmed, but not on the disk of ", process.name());
 }
 
 void Oracle::check_at_rest() const {

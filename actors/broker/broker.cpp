@@ -15,8 +15,18 @@
 namespace tutti::actors::broker {
 namespace {
 
+template <class Parse>
+auto parse_broker_setting(const char* key, const std::string& text, const Parse& parse) {
+  try {
+    return parse(text);
+  } catch (const Failure& failure) {
+    throw_invalid(key, fmt::format("'{}' in the broker's file: {}", key, failure.what()));
+  }
+}
+
 transport::ServerOptions server_options_of(const brokers::BrokerConfig& config) {
-  transport::ServerOptions options{.address = transport::parse_address(config.listen)};
+  transport::ServerOptions options{
+      .address = parse_broker_setting("listen", config.listen, transport::parse_address)};
   if (config.tls) {
     options.certificate = {config.tls->certificate, config.tls->key};
   } else if (!options.address.is_loopback() && !config.allow_plaintext) {
@@ -51,13 +61,19 @@ void reload_certificate_of(transport::Server& server) {
 
 }  // namespace
 
+transport::ServerOptions resolve_addresses(brokers::BrokerConfig& config) {
+  transport::ServerOptions options = server_options_of(config);
+  config.public_metrics = config.public_metrics.value_or(options.address.is_loopback());
+  if (config.public_url) {
+    config.public_url =
+        parse_broker_setting("public_url", *config.public_url, transport::parse_url).text();
+  }
+  return options;
+}
+
 int run_broker(BrokerOptions options) {
   brokers::BrokerConfig& config = options.config;
-  const transport::ServerOptions server_options = server_options_of(config);
-  config.public_metrics = config.public_metrics.value_or(server_options.address.is_loopback());
-  if (config.public_url) {
-    config.public_url = transport::parse_url(*config.public_url).text();
-  }
+  const transport::ServerOptions server_options = resolve_addresses(config);
   const support::FolderLock lock(options.state_folder);
   allow_many_connections();
   NetworkedRuntime process(static_cast<std::size_t>(config.threads));

@@ -3,7 +3,7 @@
 #include <filesystem>
 #include <functional>
 
-#include "actors/transport/url.hpp"
+#include "actors/transport/server.hpp"
 #include "brokers/config/broker_file.hpp"
 
 namespace tutti::actors::broker {
@@ -16,6 +16,9 @@ struct BrokerOptions {
   /// Called once the broker serves, or stands by.
   std::function<void(const transport::Url&)> on_listening;
 };
+
+/// Checks the file's addresses, and fills in what follows from them. Throws `Failure` (invalid).
+transport::ServerOptions resolve_addresses(brokers::BrokerConfig& config);
 
 /// Runs a broker until SIGTERM or SIGINT, and gives the exit status. Throws `Failure` if it cannot
 /// start.

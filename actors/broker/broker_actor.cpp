@@ -11,6 +11,9 @@
 namespace tutti::actors::broker {
 namespace {
 
+/// For each connection, so that one which has no token cannot fill the log.
+constexpr std::int64_t logged_refusals = 10;
+
 class BrokerState {
  public:
   BrokerState(BrokerActor::pointer self, Runtime& runtime, BrokerSetup setup)
@@ -66,7 +69,8 @@ class BrokerState {
                  invoke.params, invoke.responder);
     } catch (const Failure& failure) {
       const Reason reason = failure.error().reason;
-      if (reason == Reason::unauthenticated || reason == Reason::forbidden) {
+      if ((reason == Reason::unauthenticated || reason == Reason::forbidden) &&
+          ++client->refusals <= logged_refusals) {
         support::log::warning("Refused {}: {}", client->peer, failure.what());
       }
       invoke.responder.answer(failure.error());

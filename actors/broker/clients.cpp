@@ -10,7 +10,7 @@ namespace tutti::actors::broker {
 namespace {
 
 /// More at once might overflow the queue of a client that does read.
-constexpr std::size_t largest_burst_of_events = 500;
+constexpr std::size_t largest_burst_of_events = 200;
 
 }  // namespace
 

@@ -20,6 +20,7 @@ class Clients {
     /// Empty until it has logged in.
     std::string token_id;
     std::int64_t last_call = 0;
+    std::int64_t refusals = 0;
     bool subscribed = false;
     brokers::Viewer viewer;
   };

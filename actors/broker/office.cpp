@@ -108,10 +108,8 @@ void Office::expel_lapsed() {
   const Now now = read_clocks();
   clients_.expel_lapsed(*directory_, now.instant());
   if (leader_) {
-    const wire::Farewell farewell{
-        {Reason::unauthenticated, "The site's token was revoked, or has expired."}};
+    // With no farewell, so that an agent whose token was replaced dials again at once.
     for (const brokers::LinkId link : leader_->links().lapsed(*directory_, now.instant())) {
-      leader_->links().transmit({{link, farewell}});
       leader_->close_link(link);
     }
   }

@@ -9,6 +9,7 @@
 #include "cli/broker/ledger_commands.hpp"
 #include "cli/output/terminal.hpp"
 #include "cli/service/options.hpp"
+#include "protocol/text.hpp"
 
 namespace tutti::cli {
 namespace {
@@ -54,6 +55,39 @@ int serve_as_broker(const Arguments& arguments) {
                                      .on_listening = announce});
 }
 
+int check_broker_file(const Arguments& arguments) {
+  brokers::BrokerConfig config = brokers::read_broker_file(arguments.required("--config"));
+  const auto server = actors::broker::resolve_addresses(config);
+  const actors::transport::Url url{server.certificate.has_value(), server.address};
+  const std::string ledger = config.ledger.location.empty()
+                                 ? brokers::default_ledger_file
+                                 : brokers::describe_location(config.ledger.location);
+  if (arguments.json()) {
+    print_json({{"listen", url.text()}, {"ledger", ledger}});
+  } else {
+    print(printable(
+              fmt::format("The file is valid. The broker would listen on {}, with the ledger {}.",
+                          url.text(), ledger)) +
+          "\n");
+  }
+  return 0;
+}
+
+std::vector<Command> broker_subcommands() {
+  std::vector<Command> commands = ledger_commands(ledger_options(), [](const Arguments& arguments) {
+    return broker_config(arguments).ledger.location;
+  });
+  commands.push_back(
+      {.name = "check",
+       .summary = "Check the broker's file, and start nothing",
+       .details = "It opens neither the certificate nor the ledger.",
+       .examples = {"tutti broker check --config broker.toml"},
+       .options =
+           {{.name = "--config", .value = "FILE", .help = "The broker's file", .required = true}},
+       .run = check_broker_file});
+  return commands;
+}
+
 }  // namespace
 
 Command broker_command() {
@@ -75,9 +109,7 @@ Command broker_command() {
                        "tutti broker --ledger postgresql://db.example.org/tutti"},
           .options = with_log_options(std::move(options)),
           .run = serve_as_broker,
-          .subcommands = ledger_commands(ledger_options(), [](const Arguments& arguments) {
-            return broker_config(arguments).ledger.location;
-          })};
+          .subcommands = broker_subcommands()};
 }
 
 }  // namespace tutti::cli

@@ -33,9 +33,9 @@ TEST(ApiEvents, AReservationStartsAndFinishesByItself) {
 }
 
 TEST(ApiEvents, NoneIsLostOrRepeatedBetweenThePastThePresentAndABurst) {
-  constexpr int bookings = 520;
-  Grid grid;
-  grid.add_site("sdsc", pool_of("c[1-600]"));
+  constexpr int bookings = 220;
+  Grid grid({.config = "threads = 3"});
+  grid.add_site("sdsc", pool_of("c[1-220]"));
   Client ada = grid.client("ada");
   Client watcher = grid.admin();
   for (int count = 0; count < bookings; ++count) {

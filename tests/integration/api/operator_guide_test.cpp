@@ -80,6 +80,7 @@ class OperatorGuide : public testing::Test {
 TEST_F(OperatorGuide, LeadsFromAnEmptyBrokerToATeamsBookingAndOnToFarewells) {
   fixtures::write_certificate(folder / "fullchain.pem", folder / "privkey.pem");
   folder.write("broker.toml", first_sample());
+  type("operator", "tutti broker check --config broker.toml");
   Daemon& broker = start("broker", from_guide("tutti broker --config broker.toml --state state"));
   wait_until("it listens", [&] { return broker.output().starts_with("listening on wss://"); });
   type("operator", "tutti login wss://broker.example.org:7420 --token-file state/admin.token");

@@ -47,6 +47,8 @@ TEST(BrokerService, RefusesToStartWithAReason) {
   expect_refusal(fresh, any_port,
                  {"--config", grid.folder().write("b.toml", "tls = {certificate='c', key='k'}")}, 2,
                  "certificate");
+  expect_refusal(fresh, any_port, {"--config", grid.folder().write("c.toml", "public_url = ':'")},
+                 2, "'public_url'");
   expect_refusal(fresh, any_port, {"--ledger", grid.folder().write("notes", std::string(999, 'x'))},
                  1, "not a database");
   EXPECT_EQ(outcome_of_dial(grid.broker().dial_options(grid.token("admin"))), "ok");
@@ -185,7 +187,7 @@ TEST(BrokerService, JsonLogsNameTheReservationAndCannotBeForged) {
   std::istringstream lines(grid.broker().log());
   for (std::string line; std::getline(lines, line);) {
     json::object entry = parse_json(line).as_object();
-    EXPECT_THAT(text_of(entry["message"]), testing::Not(HasSubstr("\x1b")));
+    EXPECT_THAT(line, testing::Not(HasSubstr("\x1b")));
     about_it += entry["reservation"] == json::value(id) ? 1 : 0;
   }
   EXPECT_EQ(about_it, 2);

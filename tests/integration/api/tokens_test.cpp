@@ -93,9 +93,13 @@ TEST(ApiTokens, ASitesTokenIsReplacedUnderARunningAgent) {
 
   support::write_file_atomically(site.token_file(), grid.create_token("sdsc", "site"));
   grid.admin().call("token.revoke", {{"id", old_id}});
-  site.wait_for_log("revoked");
+  site.wait_for_log("The broker hung up");
   grid.wait_until_online("sdsc");
   EXPECT_EQ(text_of(site.parts().at(0).at("id")), id);
+
+  grid.admin().call("token.revoke", {{"name", "sdsc"}});
+  site.wait_for_log("may have been revoked");
+  EXPECT_FALSE(grid.is_online("sdsc"));
 }
 
 TEST(ApiTokens, OnlyItsOwnTokenLetsASiteIn) {

@@ -21,6 +21,9 @@ transport::HttpResponse http_refusal(const Error& error) {
     response.headers.emplace("WWW-Authenticate", "Bearer");
   } else if (error.reason == Reason::forbidden) {
     response.status = 403;
+  } else if (error.reason == Reason::storage) {
+    // The cause names the database, and this visitor may be anyone.
+    response.body = "The broker cannot use its ledger just now. Its log says why.\n";
   }
   return response;
 }

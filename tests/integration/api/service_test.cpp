@@ -151,6 +151,19 @@ TEST(BrokerService, AFullDiskGivesStorageUntilThereIsRoom) {
   EXPECT_EQ(site.parts().size(), 2);
 }
 
+TEST(BrokerService, WaitsForItsDatabaseAndTellsVisitorsNothingOfIt) {
+  const fixtures::TempFolder folder;
+  const std::string ledger = "postgresql://tutti:hunter2@/grid?host=" + folder.path().string();
+  Broker broker(folder / "broker", {.arguments = {"--ledger", ledger}});
+  broker.start();
+  EXPECT_THAT(http_get(broker, "/healthz"), HasSubstr(R"({"status":"storage"})"));
+  EXPECT_THAT([&] { broker.connect(""); },
+              testing::ThrowsMessage<Failure>(
+                  AllOf(HasSubstr("ledger"), testing::Not(HasSubstr(folder.path().string())))));
+  EXPECT_EQ(broker.stop(), 0);
+  EXPECT_THAT(broker.log(), AllOf(HasSubstr("postgresql://"), testing::Not(HasSubstr("hunter2"))));
+}
+
 TEST(BrokerService, MetricsCountWhatHappened) {
   Grid grid({.config = "public_metrics = false"});
   grid.add_site("sdsc", pool_of("c[1-4]") + "slots = 8");

@@ -73,6 +73,7 @@ void check_reloadable(const sites::SiteConfig& running, const sites::SiteConfig&
   refuse_if(running.name != wanted.name, fmt::format("Renaming the site from {} to {}",
                                                      quote(running.name), quote(wanted.name)));
   refuse_if(running.slurm.has_value() != wanted.slurm.has_value(), "Adding or removing [slurm]");
+  refuse_if(running.slurm && running.slurm->prefix != wanted.slurm->prefix, "A new [slurm] prefix");
   refuse_if(running.power.has_value() != wanted.power.has_value(), "Adding or removing [power]");
   refuse_if(running.work.has_value() != wanted.work.has_value(), "Adding or removing [work]");
 }

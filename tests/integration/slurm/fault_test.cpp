@@ -141,6 +141,24 @@ TEST_F(SlurmFault, AnAgentKilledBetweenSlurmsAnswerAndItsOwnWriteLeavesNothing) 
   EXPECT_EQ(ada.get(earlier), earlier);
 }
 
+TEST_F(SlurmFault, ANewPrefixIsRefusedWhileItWouldStrandAReservation) {
+  auto& slurm = add_slurm_site("a");
+  const Reservation booked = ada.book(request(1));
+  harness::Site& site = grid.site("a");
+  site.rewrite_config(site_file("a", {.slurm_keys = "prefix = 'grid'"}));
+  EXPECT_THAT(site.admin({"reload"}).errors, HasSubstr("prefix takes a restart"));
+  harness::settled_parts_of(site);
+  site.stop();
+
+  support::Command run = site.command();
+  run.time_limit = harness::patience;
+  run.on_output = {};
+  const support::Outcome refused = support::run(run);
+  EXPECT_EQ(refused.exit_code, 2);
+  EXPECT_THAT(refused.errors, HasSubstr(slurm_name(booked)));
+  EXPECT_EQ(slurm.reservations(), as_in_slurm(booked));
+}
+
 TEST_F(SlurmFault, AnAgentThatLostItsDiskFindsItsReservationsAgain) {
   auto& slurm = add_slurm_site("a", {.cluster = {.nodes = 2, .runs_jobs = true}});
   const Reservation active = ada.book(request_now(1));

@@ -1,7 +1,8 @@
 #include "support/random.hpp"
 
-#include <openssl/rand.h>
+#include <sys/random.h>
 
+#include <cerrno>
 #include <limits>
 #include <random>
 #include <stdexcept>
@@ -10,8 +11,13 @@ namespace tutti::support {
 namespace {
 
 void fill_randomly(void* data, std::size_t size) {
-  if (RAND_bytes(static_cast<unsigned char*>(data), static_cast<int>(size)) != 1) {
-    throw std::runtime_error("The system has no source of random numbers.");
+  for (std::size_t filled = 0; filled < size;) {
+    const ssize_t count = ::getrandom(static_cast<char*>(data) + filled, size - filled, 0);
+    if (count >= 0) {
+      filled += static_cast<std::size_t>(count);
+    } else if (errno != EINTR) {
+      throw std::runtime_error("The system has no source of random numbers.");
+    }
   }
 }
 

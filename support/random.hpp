@@ -5,7 +5,7 @@
 #include <string>
 #include <string_view>
 
-// From OpenSSL's generator, so fit for secrets. Safe from any thread.
+// From the kernel's generator, so fit for secrets. Safe from any thread.
 
 namespace tutti::support {
 

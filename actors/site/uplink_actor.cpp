@@ -44,7 +44,7 @@ class FrameFeed {
 
 bool needs_a_person(Reason reason) {
   return reason == Reason::unauthenticated || reason == Reason::forbidden ||
-         reason == Reason::invalid;
+         reason == Reason::invalid || reason == Reason::conflict;
 }
 
 class UplinkState {

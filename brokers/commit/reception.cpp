@@ -57,6 +57,13 @@ void Reception::on_hello(LinkId link, const std::string& site, wire::Hello hello
     return;
   }
   newest_links_[site] = link;
+  if (const Member* known = roster_.find(site); known != nullptr && known->link) {
+    // Mostly that link is dead already. If not, two agents are about to take turns for ever.
+    journal_.at_once().messages.push_back(
+        {*known->link,
+         wire::Farewell{{Reason::conflict,
+                         "Another agent has connected as this site. Stop one of the two."}}});
+  }
   hang_up(site);
 
   Member& member = roster_.enrol(hello.description);

@@ -40,6 +40,15 @@ TEST_F(SiteAgent, ASecondOneOnTheSameFolderIsRefused) {
   EXPECT_TRUE(view_of(site).online);
 }
 
+TEST_F(SiteAgent, IsToldWhenAnotherConnectsAsTheSameSite) {
+  const Site& site = grid_.add_site("a", pool_of("a1"));
+  Site twin(grid_.folder() / "twin", "a", pool_of("a1"), support::read_file(site.token_file()),
+            {"--broker", grid_.broker().url().text()});
+  twin.start();
+  EXPECT_TRUE(eventually(
+      [&] { return site.log().find("Another agent has connected") != std::string::npos; }));
+}
+
 TEST_F(SiteAgent, StopsCleanlyOnSigtermAndKeepsItsParts) {
   Site& site = grid_.add_site("a", pool_of("a1"));
   const Reservation booked = ada_.book(nodes_for(1, hours{1}));

@@ -34,6 +34,7 @@ constexpr SwfField submit_time{2, "submit time"};
 constexpr SwfField run_time{4, "run time"};
 constexpr SwfField processors_given{5, "allocated processors"};
 constexpr SwfField processors_asked{8, "requested processors"};
+constexpr SwfField user_number{12, "user"};
 
 /// The fields of one job.
 class JobLine {
@@ -133,7 +134,8 @@ class SwfReader {
     const TraceJob job{.number = line[job_number],
                        .submit = Duration{line[submit_time]},
                        .run_time = Duration{line[run_time]},
-                       .processors = given > 0 ? given : line[processors_asked]};
+                       .processors = given > 0 ? given : line[processors_asked],
+                       .user = line[user_number]};
     if (job.submit >= Duration{0}) {
       first_submit_ = std::min(first_submit_, job.submit);
       last_submit_ = std::max(last_submit_, job.submit);

@@ -18,6 +18,8 @@ struct TraceJob {
   Duration submit{};
   Duration run_time{};
   Count processors = 0;
+  /// -1 if unknown.
+  std::int64_t user = -1;
 
   bool operator==(const TraceJob&) const = default;
 };

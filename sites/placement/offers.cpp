@@ -1,12 +1,12 @@
 #include "sites/placement/offers.hpp"
 
 #include <algorithm>
-#include <functional>
 #include <iterator>
 #include <numeric>
 #include <utility>
 
 #include "protocol/limits.hpp"
+#include "sites/placement/ceiling.hpp"
 #include "sites/placement/placing.hpp"
 
 namespace tutti::sites {
@@ -34,91 +34,6 @@ class Pages {
   Instant end_;
   Duration span_;
 };
-
-/// The most that each selector and all together could get at each start of a page. It is exact
-/// unless the scope needs picking.
-class Ceiling {
- public:
-  Ceiling(const Scope& scope, Interval page)
-      : counts_(scope.selectors(), Steps(page.start, 0)),
-        total_(page.start, countless * 1'000'000) {
-    const Interval reach{page.start, page.end - Duration{1} + scope.need().duration};
-    const bool whole_nodes = !scope.need().terms.tasks;
-    const Uses uses = scope.quotas().empty() ? Uses{} : scope.occupancy().uses(reach);
-    const auto left_of = [&](const Quota& quota) {
-      return quota.left(scope.occupancy(), uses, reach)
-          .least_within(scope.need().duration, page.end)
-          .map([](Count left) { return std::max<Count>(left, 0); });
-    };
-    for (const Lane& lane : scope.lanes()) {
-      Steps room = lane.room_on(scope.occupancy(), scope.usable(lane, page.start), page);
-      for (const Quota& quota : scope.quotas()) {
-        if (quota.pool == lane.pool && quota.in_slots()) {
-          room = room.lower(left_of(quota).map([&](Count slots) {
-            return whole_nodes ? slots / lane.pool->config.slots : most_tasks_in(lane, slots);
-          }));
-        } else if (quota.pool == lane.pool && whole_nodes) {
-          room = room.lower(left_of(quota));
-        }
-      }
-      counts_[lane.selector] = counts_[lane.selector].combine(room, std::plus{});
-    }
-    for (const Quota& quota : scope.quotas()) {
-      if (quota.pool == nullptr && whole_nodes) {
-        total_ = total_.lower(left_of(quota));
-      }
-    }
-  }
-
-  void add_changes(std::vector<Instant>& starts) const {
-    for (const Steps& steps : counts_) {
-      std::ranges::transform(steps.steps(), std::back_inserter(starts), &Steps::Step::time);
-    }
-    std::ranges::transform(total_.steps(), std::back_inserter(starts), &Steps::Step::time);
-  }
-
-  wire::OfferStep at(Instant start, const std::vector<Count>& enough) const {
-    wire::OfferStep step{start, total_.at(start), enough};
-    for (std::size_t selector = 0; selector < counts_.size(); ++selector) {
-      step.counts[selector] = std::min({enough[selector], counts_[selector].at(start), step.total});
-    }
-    step.total = std::min(step.total, sum_of(step.counts));
-    return step;
-  }
-
- private:
-  static Count most_tasks_in(const Lane& lane, Count slots) {
-    const Count packs = slots / lane.slots_for(1, lane.pool->config.slots);
-    const Count each = std::min(lane.packing(), lane.room_when_idle());
-    return std::min(packs, countless * 1'000'000 / each) * each;
-  }
-
-  std::vector<Steps> counts_;
-  Steps total_;
-};
-
-/// The starts of a page at which the answer may differ from that a second earlier, in order.
-std::vector<Instant> turning_points(const Scope& scope, const Ceiling& ceiling, Interval page) {
-  std::vector<Instant> starts;
-  ceiling.add_changes(starts);
-  const Duration duration = scope.need().duration;
-  for (const Lane& lane : scope.lanes()) {
-    for (const Use* use :
-         scope.needs_picking() ? scope.occupancy().uses(lane.reach(page)) : Uses{}) {
-      const Instant end = use->claim != nullptr ? use->claim->interval.end : use->interval.end;
-      for (const Instant start : {use->interval.start - lane.length + Duration{1},
-                                  use->interval.start - duration + Duration{1}, use->interval.start,
-                                  end - duration + Duration{1}, end, use->interval.end}) {
-        if (page.contains(start)) {
-          starts.push_back(start);
-        }
-      }
-    }
-  }
-  std::ranges::sort(starts);
-  starts.erase(std::unique(starts.begin(), starts.end()), starts.end());
-  return starts;
-}
 
 Picker pack_selector(const Survey& survey, std::size_t selector, Count count) {
   std::vector<Count> counts(survey.scope().selectors());
@@ -269,9 +184,9 @@ wire::Offer offer_for(const Scope& scope, const std::vector<Count>& enough, Inst
   Pages pages(scope, starts.end);
   for (Interval page = pages.from(from); !page.empty(); page = pages.from(page.end)) {
     const Ceiling ceiling(scope, page);
-    for (const Instant start : turning_points(scope, ceiling, page)) {
+    for (const Instant start : ceiling.turning_points()) {
       wire::OfferStep step = ceiling.at(start, enough);
-      if (step.total > 0 && scope.needs_picking()) {
+      if (!ceiling.is_certain(step)) {
         lower_by_picking(scope, step);
       }
       if (!append(std::move(step))) {
@@ -296,9 +211,10 @@ std::optional<Instant> earliest_for(const Scope& scope, const std::vector<Count>
     }
     const Interval page = pages.from(*first);
     const Ceiling ceiling(scope, page);
-    for (const Instant start : turning_points(scope, ceiling, page)) {
-      if (ceiling.at(start, counts).total == sum_of(counts) &&
-          (!scope.needs_picking() || pack_tightly(Survey(scope, start, counts), counts).done())) {
+    for (const Instant start : ceiling.turning_points()) {
+      const wire::OfferStep step = ceiling.at(start, counts);
+      if (step.total == sum_of(counts) &&
+          (ceiling.is_certain(step) || pack_tightly(Survey(scope, start, counts), counts).done())) {
         return start;
       }
     }

@@ -34,7 +34,7 @@ Picker pick_by_policy(const Survey& survey, const std::vector<Count>& counts,
 ClaimPtr claim_of(const Survey& survey, std::vector<Holding> holdings) {
   const Need& need = survey.scope().need();
   Interval interval = survey.interval();
-  if (need.must_keep && need.own) {
+  if (survey.scope().keeps_running()) {
     interval.start = std::min(interval.start, need.own->interval.start);
   }
   return std::make_shared<Claim>(Claim{need.terms.owner, need.terms.consumer,
@@ -80,7 +80,7 @@ ClaimPtr repair_claim(const Scope& scope, const std::vector<Count>& counts, Inst
   const Survey survey(scope, start, counts);
   Picker by_policy(survey, counts);
   std::vector<Holding> outside;
-  if (scope.need().must_keep && scope.need().own) {
+  if (scope.keeps_running()) {
     outside = by_policy.keep_own_regardless();
   }
   by_policy.keep_own(Reach::free);

@@ -101,7 +101,7 @@ std::optional<Error> Scope::refusal(Instant start) const {
                              "administrator.",
                              need_.terms.owner)};
   }
-  const bool running = need_.must_keep && need_.own && need_.own->interval.start < start;
+  const bool running = keeps_running() && need_.own->interval.start < start;
   const Duration spent = running ? start - need_.own->interval.start : Duration{};
   if (limits.max_duration && !need_.unlimited && spent + need_.duration > *limits.max_duration) {
     return Error{Reason::limit, fmt::format("A reservation may last at most {} (max_duration).",
@@ -116,7 +116,7 @@ Interval Scope::allowed(Instant from, Instant latest_start) const {
   }
   Instant latest_end = need_.now + occupancy_.horizon();
   if (const auto most = occupancy_.limits().max_duration;
-      most && need_.must_keep && need_.own && !need_.unlimited) {
+      most && keeps_running() && !need_.unlimited) {
     latest_end = std::min(latest_end, need_.own->interval.start + *most);
   }
   return {from, std::min(latest_start, latest_end - need_.duration) + Duration{1}};

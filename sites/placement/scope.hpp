@@ -33,10 +33,10 @@ class Scope {
   /// The next start at which that may differ.
   Instant usable_until(Instant start) const;
 
-  /// Whether what fits depends on which nodes are picked, and not only on how much room there is.
-  bool needs_picking() const {
-    return (need_.must_keep && need_.own) || (need_.terms.tasks && !quotas_.empty());
-  }
+  bool keeps_running() const { return need_.must_keep && need_.own; }
+  /// Whether what fits may depend on which nodes are picked, and not only on how much room there
+  /// is.
+  bool needs_picking() const { return keeps_running() || (need_.terms.tasks && !quotas_.empty()); }
 
  private:
   void add_lanes();

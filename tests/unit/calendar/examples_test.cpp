@@ -166,6 +166,15 @@ TEST_F(Placing, AShareOfOneAndAHalfHostsIsOneUnderTheExclusivePolicies) {
   }
 }
 
+TEST_F(Placing, AConsumerAtItsShareOfHostsMayStillJoinThem) {
+  SiteConfig config = two_hosts(Policy::exclusive_consumer);
+  config.pools[0].shares = {{"physics", 1}, {"bio", 1}};
+  open(config);
+  book(tasks_for("physics"), 5);
+  EXPECT_EQ(site.offer(tasks_for("physics"), {16}, second(0), second(0), 1).steps.at(0).total, 3);
+  EXPECT_EQ(book(tasks_for("physics"), 3).start(), 0);
+}
+
 TEST_F(Placing, LimitsRefuseWithTheirName) {
   SiteConfig config = two_hosts(Policy::stacked);
   config.horizon = Duration{1000};

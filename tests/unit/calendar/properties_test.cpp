@@ -106,7 +106,7 @@ TEST_P(EveryPolicy, PlacesAsOneTaskAtATimeWould) {
 
 TEST_P(EveryPolicy, OffersExactlyWhatAHoldGets) {
   for (const bool with_quotas : {false, true}) {
-    for_random_needs(20, with_quotas, expect_offers_match_holds);
+    for_random_needs(with_quotas ? 40 : 10, with_quotas, expect_offers_match_holds);
   }
 }
 

@@ -105,7 +105,7 @@ struct Site::Parts {
   }
 
   AdminOutcome reload(SiteConfig config) {
-    administration.check_reload(config);
+    administration.admit_reload(config);
     reconfigure(std::move(config));
     link.describe(describe(estate));
     return {};

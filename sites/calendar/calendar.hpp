@@ -2,6 +2,7 @@
 
 #include <list>
 #include <optional>
+#include <utility>
 
 #include "sites/calendar/free_gaps.hpp"
 #include "sites/calendar/start_finder.hpp"
@@ -13,6 +14,7 @@ namespace tutti::sites {
 class Calendar {
  public:
   explicit Calendar(NodeId nodes) : gaps_(nodes) {}
+  explicit Calendar(FreeGaps gaps) : gaps_(std::move(gaps)) {}
 
   /// Returns whether all of it was free.
   bool take(const NodeSet& nodes, Interval interval) { return gaps_.take(nodes, interval); }

@@ -14,6 +14,10 @@ FreeGaps::FreeGaps(NodeId nodes) : all_(NodeSet::range(0, nodes)) {
   }
 }
 
+FreeGaps::FreeGaps(NodeId nodes, std::vector<Piece> pieces) : all_(NodeSet::range(0, nodes)) {
+  add(std::move(pieces));
+}
+
 FreeGaps::Tree& FreeGaps::tree_for(Interval gap) {
   using namespace std::chrono_literals;
   constexpr std::array<Duration, 3> bounds{512h, 32h, 2h};

@@ -30,8 +30,16 @@ class FreeGaps {
   /// lie among many short ones that are long past.
   using Trees = std::array<Tree, 4>;
 
+  /// Nodes that are about to join a gap.
+  struct Piece {
+    Interval interval;
+    NodeRun run;
+  };
+
   /// Every node is free at every time.
   explicit FreeGaps(NodeId nodes);
+  /// With just these gaps.
+  FreeGaps(NodeId nodes, std::vector<Piece> pieces);
 
   const Trees& trees() const { return trees_; }
   /// Visits the matching gaps in no particular order.
@@ -59,11 +67,6 @@ class FreeGaps {
   struct Hit {
     Interval gap;
     NodeSet nodes;
-  };
-  /// Nodes that are about to join one.
-  struct Piece {
-    Interval interval;
-    NodeRun run;
   };
 
   template <class Predicate>

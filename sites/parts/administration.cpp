@@ -162,23 +162,22 @@ AdminOutcome Administration::carry_out(const ReleaseParts& command) {
   return outcome;
 }
 
-void Administration::check_reload(const SiteConfig& config) const {
-  const SiteConfig& present = estate_.config();
-  if (config.pools == present.pools && config.blocks == present.blocks) {
-    return;
+void Administration::admit_reload(const SiteConfig& config) {
+  std::vector<ReservationId> stranded;
+  if (!only_adds(estate_.config(), config)) {
+    stranded = stranded_parts(scribe_.records(), estate_.allocator_for(config), turn_.instant());
   }
-  if (std::vector<ReservationId> ids =
-          stranded_parts(scribe_.records(), estate_.allocator_for(config), turn_.instant());
-      !ids.empty()) {
-    const std::string named = some_of(ids);
+  if (!stranded.empty()) {
+    const std::string named = some_of(stranded);
     throw Failure(
         {.reason = Reason::conflict,
          .message = fmt::format("The new file takes nodes, slots or time from {}, so nothing "
                                 "has changed. First move those parts with `tutti site down`, "
                                 "or release them.",
                                 named),
-         .reservations = std::move(ids)});
+         .reservations = std::move(stranded)});
   }
+  scribe_.edit_nodes().pools_digest = digest_of(config.pools);
 }
 
 NodeSet Administration::nodes_named(const std::string& hostlist) const {

@@ -21,7 +21,7 @@ class Administration {
   AdminOutcome mark(const NodeSet& nodes, NodeState state, const std::string& reason);
 
   /// Throws unless every part would still have its nodes, and room on them, under this file.
-  void check_reload(const SiteConfig& config) const;
+  void admit_reload(const SiteConfig& config);
 
  private:
   NodeSet nodes_named(const std::string& hostlist) const;

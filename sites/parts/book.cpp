@@ -20,14 +20,16 @@ void Book::claim_all() {
   const SiteSnapshot& records = scribe_.records();
   next_claims_.clear();
   short_.clear();
-  for (const auto& [id, part] : records.parts) {
-    const ClaimPtr claim = claim_of(part);
-    estate_.allocator().set(id, claim);
-    index(id, part, *claim);
-    if (!part.spec.terms.resources.empty()) {
-      handles_.track(id, part, prepared(id));
+  estate_.allocator().set_many([&] {
+    for (const auto& [id, part] : records.parts) {
+      const ClaimPtr claim = claim_of(part);
+      estate_.allocator().set(id, claim);
+      index(id, part, *claim);
+      if (!part.spec.terms.resources.empty()) {
+        handles_.track(id, part, prepared(id));
+      }
     }
-  }
+  });
   for (const auto& [id, prepared] : records.prepared) {
     set_next_claim(id, to_claim(estate_.inventory(), prepared.spec, prepared.plan.placements));
     handles_.track(id, part(id), &prepared);

@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <boost/container_hash/hash.hpp>
 #include <set>
+#include <string_view>
+#include <unordered_set>
 
 #include "sites/parts/plans.hpp"
 
@@ -41,6 +43,24 @@ std::vector<ReservationId> stranded_parts(const SiteSnapshot& records, Allocator
     try_out(id, prepared, part ? claim_for(*part) : nullptr);
   }
   return {stranded.begin(), stranded.end()};
+}
+
+bool only_adds(const SiteConfig& before, const SiteConfig& after) {
+  const auto is_kept = [&](const PoolConfig& old) {
+    const auto pool = std::ranges::find(after.pools, old.name, &PoolConfig::name);
+    if (pool == after.pools.end() || pool->slots < old.slots || pool->memory < old.memory ||
+        pool->gap > old.gap || pool->policy != old.policy ||
+        pool->consumer_groups != old.consumer_groups) {
+      return false;
+    }
+    const std::unordered_set<std::string_view> nodes(pool->nodes.begin(), pool->nodes.end());
+    return std::ranges::all_of(old.nodes,
+                               [&](const std::string& node) { return nodes.contains(node); });
+  };
+  const auto is_old = [&](const BlockConfig& block) {
+    return std::ranges::find(before.blocks, block) != before.blocks.end();
+  };
+  return std::ranges::all_of(before.pools, is_kept) && std::ranges::all_of(after.blocks, is_old);
 }
 
 std::int64_t digest_of(const std::vector<PoolConfig>& pools) {

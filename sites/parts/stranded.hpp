@@ -15,6 +15,9 @@ namespace tutti::sites {
 std::vector<ReservationId> stranded_parts(const SiteSnapshot& records, Allocator trial,
                                           Instant now);
 
+/// Whether the new file only adds nodes, slots, memory or time, so that no part can be stranded.
+bool only_adds(const SiteConfig& before, const SiteConfig& after);
+
 /// Differs, all but surely, for pools in which other parts would fit.
 std::int64_t digest_of(const std::vector<PoolConfig>& pools);
 

@@ -48,6 +48,10 @@ void Allocator::set(const ReservationId& reservation, ClaimPtr current, ClaimPtr
   ++revision_;
 }
 
+void Allocator::set_many(const std::function<void()>& calls_of_set) {
+  occupancy_->set_many(calls_of_set);
+}
+
 void Allocator::set_blocks(const std::vector<Closure>& blocks) {
   occupancy_->set_blocks(blocks);
   ++revision_;

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <memory>
 #include <optional>
 #include <vector>
@@ -67,6 +68,8 @@ class Allocator {
 
   /// The reservation occupies the union of both claims, either of which may be null.
   void set(const ReservationId& reservation, ClaimPtr current, ClaimPtr next = nullptr);
+  /// Far faster for a whole site's claims. Nothing may be asked until it returns.
+  void set_many(const std::function<void()>& calls_of_set);
   /// Each of these replaces what the last call of the same name gave.
   void set_blocks(const std::vector<Closure>& blocks);
   void set_foreign(const std::vector<Closure>& foreign);

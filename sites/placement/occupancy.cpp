@@ -5,6 +5,8 @@
 #include <tuple>
 #include <utility>
 
+#include "sites/calendar/gap_builder.hpp"
+
 namespace tutti::sites {
 
 Occupancy::Occupancy(const SiteConfig& config)
@@ -42,6 +44,35 @@ void Occupancy::set(const ReservationId& reservation, ClaimPtr current, ClaimPtr
   if (record.entries.empty()) {
     records_.erase(place);
   }
+}
+
+void Occupancy::set_many(const std::function<void()>& calls_of_set) {
+  setting_many_ = true;
+  calls_of_set();
+  setting_many_ = false;
+
+  std::vector<std::pair<Instant, Entry*>> by_start;
+  const auto enlist = [&](Entry& entry) {
+    entry.overlapping = false;
+    if (in_calendar(entry.use)) {
+      by_start.emplace_back(entry.use.interval.start, &entry);
+    }
+  };
+  for (auto& [reservation, record] : records_) {
+    std::ranges::for_each(record.entries, enlist);
+  }
+  for (std::list<Closed>* closed : {&blocks_, &foreign_, &standing_blocks_}) {
+    std::ranges::for_each(*closed, enlist, &Closed::entry);
+  }
+  std::ranges::sort(by_start, {}, &std::pair<Instant, Entry*>::first);
+  GapBuilder gaps(inventory_.size());
+  overlapping_ = 0;
+  for (const auto& [start, entry] : by_start) {
+    entry->overlapping = !gaps.take(*entry->use.nodes, entry->use.interval);
+    overlapping_ += entry->overlapping ? 1 : 0;
+  }
+  calendar_ = Calendar(std::move(gaps).finish());
+  calendar_.forget_before(forgotten_);
 }
 
 Use Occupancy::use_of(const ReservationId& reservation, const Claim& claim,
@@ -156,7 +187,7 @@ void Occupancy::remove(const Entry& entry) {
 }
 
 bool Occupancy::in_calendar(const Use& use) const {
-  return !use.borrowed() && use.interval.end > forgotten_;
+  return !setting_many_ && !use.borrowed() && use.interval.end > forgotten_;
 }
 
 void Occupancy::tally(const Entry& entry, Count change) {

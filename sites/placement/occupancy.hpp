@@ -38,6 +38,7 @@ class Occupancy {
   const NodeStates& states() const { return states_; }
 
   void set(const ReservationId& reservation, ClaimPtr current, ClaimPtr next);
+  void set_many(const std::function<void()>& calls_of_set);
   void set_blocks(const std::vector<Closure>& blocks);
   void set_foreign(const std::vector<Closure>& foreign);
   void forget_before(Instant instant);
@@ -85,6 +86,8 @@ class Occupancy {
   std::list<Closed> foreign_;
   /// Those of the site file.
   std::list<Closed> standing_blocks_;
+  /// The calendar is left behind, to be built anew.
+  bool setting_many_ = false;
   Instant forgotten_ = dawn;
   Count borrowed_ = 0;
   Count partial_ = 0;

@@ -6,8 +6,11 @@
 #include <iterator>
 #include <optional>
 #include <set>
+#include <tuple>
+#include <utility>
 #include <vector>
 
+#include "sites/calendar/gap_builder.hpp"
 #include "tests/unit/calendar/dice.hpp"
 
 namespace tutti::sites {
@@ -47,6 +50,29 @@ struct ObviousCalendar {
 
   std::vector<Booking> bookings;
 };
+
+TEST(GapBuilder, GivesTheGapsThatTakingOneByOneLeaves) {
+  const auto listed = [](const FreeGaps& gaps) {
+    std::set<std::tuple<Instant, Instant, NodeSet>> all;
+    gaps.for_each({}, [&](Interval interval, const FreeGaps::Gap& gap) {
+      all.emplace(interval.start, interval.end, gap.nodes);
+    });
+    return all;
+  };
+  Dice dice(1);
+  for (int round = 0; round < 200; ++round) {
+    FreeGaps one_by_one(12);
+    GapBuilder builder(12);
+    Instant start{};
+    for (int booking = 0; booking < 20; ++booking) {
+      start += Duration{dice.between(0, 3)};
+      const Interval interval{start, start + Duration{dice.between(1, 6)}};
+      const NodeSet nodes = dice.some_of(NodeSet::range(0, 12), dice.between(1, 4));
+      ASSERT_EQ(builder.take(nodes, interval), one_by_one.take(nodes, interval));
+    }
+    ASSERT_EQ(listed(std::move(builder).finish()), listed(one_by_one));
+  }
+}
 
 TEST(NodeSet, AgreesWithASetOfNumbers) {
   Dice dice(1);

@@ -20,10 +20,14 @@ std::map<std::size_t, std::uint64_t> words_of(const sites::NodeSet& nodes) {
   return words;
 }
 
+// Without the processor's own instruction, the peer would spend half its time here.
+#ifdef __x86_64__
+[[gnu::target("popcnt")]]
+#endif
 Count bits_in(const std::vector<std::uint64_t>& bitmap, Count enough) {
   Count count = 0;
   for (auto word = bitmap.begin(); word != bitmap.end() && count < enough; ++word) {
-    count += *word == 0 ? 0 : std::popcount(*word);
+    count += std::popcount(*word);
   }
   return count;
 }

@@ -1,6 +1,4 @@
 find_package(GTest CONFIG REQUIRED)
-find_package(benchmark CONFIG REQUIRED)
-find_package(rapidcheck CONFIG REQUIRED)
 include(GoogleTest)
 
 file(GLOB fixtures CONFIGURE_DEPENDS fixtures/*.cpp)
@@ -14,11 +12,10 @@ set_source_files_properties(
 # Makes one test program from every source file in a folder.
 function(tutti_tests name folder)
   file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/tests/${folder}/*.cpp)
-  if(NOT sources)
-    return()
-  endif()
   add_executable(${name} ${sources})
-  target_link_libraries(${name} PRIVATE ${ARGN} tutti_fixtures GTest::gmock_main rapidcheck)
+  # To optimise the tests themselves takes far longer than it saves.
+  target_compile_options(${name} PRIVATE -O0)
+  target_link_libraries(${name} PRIVATE ${ARGN} tutti_fixtures GTest::gmock_main)
   gtest_discover_tests(${name} DISCOVERY_MODE PRE_TEST DISCOVERY_TIMEOUT 60 PROPERTIES TIMEOUT 600)
 endfunction()
 

@@ -7,6 +7,7 @@
 option(TUTTI_FUZZ "Build the libFuzzer programs, which need Clang" OFF)
 
 add_executable(fuzz_corpus_tests corpus_test.cpp targets.cpp)
+target_compile_options(fuzz_corpus_tests PRIVATE -O0)
 target_link_libraries(fuzz_corpus_tests PRIVATE tutti_cli tutti_fixtures GTest::gtest_main)
 gtest_discover_tests(fuzz_corpus_tests DISCOVERY_MODE PRE_TEST DISCOVERY_TIMEOUT 60)
 

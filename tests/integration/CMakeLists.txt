@@ -7,6 +7,7 @@ add_dependencies(tutti_harness tutti)
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp)
 list(REMOVE_ITEM sources ${harness})
 add_executable(integration_tests ${sources})
+target_compile_options(integration_tests PRIVATE -O0)
 target_link_libraries(integration_tests PRIVATE tutti_harness GTest::gmock)
 gtest_discover_tests(integration_tests DISCOVERY_MODE PRE_TEST DISCOVERY_TIMEOUT 60
                      PROPERTIES TIMEOUT 600)

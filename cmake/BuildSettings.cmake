@@ -9,7 +9,7 @@ string(REPLACE -O3 -O2 CMAKE_CXX_FLAGS_RELEASE "${CMAKE_CXX_FLAGS_RELEASE}")
 
 # Parsing library headers once a batch, and not once a file, makes a full build several times faster.
 option(CMAKE_UNITY_BUILD "Compile source files in batches" ON)
-set(CMAKE_UNITY_BUILD_BATCH_SIZE 16)
+set(CMAKE_UNITY_BUILD_BATCH_SIZE 16 CACHE STRING "Source files in a batch; 0 is a whole library")
 
 # Designated initializers leave out the fields whose defaults are right.
 add_compile_options(-Wall -Wextra -Wpedantic -Wno-missing-field-initializers)

@@ -70,7 +70,7 @@ class Causes {
     const auto is_kept_out = [&](const Prospect& prospect) {
       return prospect.obstacle() != nullptr && prospect.obstacle()->reason == reason;
     };
-    Supply hoped = supply_;
+    GridSupply hoped = supply_;
     for (std::size_t party = 0; party < prospects_.size(); ++party) {
       const Prospect& prospect = prospects_[party];
       if (!is_kept_out(prospect)) {
@@ -147,12 +147,12 @@ class Causes {
     return total;
   }
 
-  bool covers(const Supply& supply, std::size_t party, const Counts& counts) const {
+  bool covers(const GridSupply& supply, std::size_t party, const Counts& counts) const {
     return within(counts, distributions_.share(party, supply.of_candidate), supply.of_party[party]);
   }
 
   /// The obstacle of a suspect from which the best distribution within `hoped` wants too much.
-  std::optional<Error> blame(const Supply& hoped, const auto& is_suspect) const {
+  std::optional<Error> blame(const GridSupply& hoped, const auto& is_suspect) const {
     const std::optional<Choice> choice = distributions_.best(hoped);
     if (!choice) {
       return std::nullopt;
@@ -173,8 +173,8 @@ class Causes {
   const Search& search_;
   const Distributions& distributions_;
   const Prospects& prospects_;
-  Supply supply_;
-  Supply unlimited_;
+  GridSupply supply_;
+  GridSupply unlimited_;
 };
 
 }  // namespace

@@ -108,11 +108,11 @@ Counts Distributions::share(std::size_t party, const Counts& counts) const {
   return own;
 }
 
-Supply Distributions::no_supply() const {
+GridSupply Distributions::no_supply() const {
   return {.of_candidate = Counts(party_of_.size()), .of_party = Counts(parties_.size())};
 }
 
-void Distributions::provide(Supply& supply, std::size_t party, std::span<const Count> counts,
+void Distributions::provide(GridSupply& supply, std::size_t party, std::span<const Count> counts,
                             Count total) const {
   const std::vector<std::size_t>& candidates = parties_[party].candidates;
   for (std::size_t at = 0; at < candidates.size(); ++at) {
@@ -121,11 +121,11 @@ void Distributions::provide(Supply& supply, std::size_t party, std::span<const C
   supply.of_party[party] = std::min(total, total_);
 }
 
-void Distributions::provide_plenty(Supply& supply, std::size_t party) const {
+void Distributions::provide_plenty(GridSupply& supply, std::size_t party) const {
   provide(supply, party, most(party), total_);
 }
 
-std::optional<Choice> Distributions::best(const Supply& supply) const {
+std::optional<Choice> Distributions::best(const GridSupply& supply) const {
   // Most starts of a sweep end here.
   if (sum(supply.of_party) < total_) {
     return std::nullopt;
@@ -139,7 +139,8 @@ std::optional<Choice> Distributions::best(const Supply& supply) const {
   return std::nullopt;
 }
 
-std::optional<Counts> Distributions::best_within(const Bounds& bounds, const Supply& supply) const {
+std::optional<Counts> Distributions::best_within(const Bounds& bounds,
+                                                 const GridSupply& supply) const {
   if (single_site_) {
     return first_single(bounds, supply);
   }
@@ -172,7 +173,7 @@ std::optional<Counts> Distributions::best_within(const Bounds& bounds, const Sup
 }
 
 std::optional<Counts> Distributions::first_single(const Bounds& bounds,
-                                                  const Supply& supply) const {
+                                                  const GridSupply& supply) const {
   for (std::size_t candidate = 0; candidate < party_of_.size(); ++candidate) {
     if (std::min(bounds.max[candidate], supply.of_candidate[candidate]) == total_) {
       Counts counts(party_of_.size());
@@ -184,7 +185,7 @@ std::optional<Counts> Distributions::first_single(const Bounds& bounds,
 }
 
 /// Gives each candidate its minimum, and then in turn all that it can take.
-Counts Distributions::fill(const Bounds& bounds, const Supply& supply, Counts spare) const {
+Counts Distributions::fill(const Bounds& bounds, const GridSupply& supply, Counts spare) const {
   Counts counts = bounds.min;
   Count unassigned = total_ - sum(counts);
   for (std::size_t candidate = 0; candidate < counts.size(); ++candidate) {

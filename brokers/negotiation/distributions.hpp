@@ -26,7 +26,7 @@ struct Party {
 };
 
 /// The most that could be had at one start.
-struct Supply {
+struct GridSupply {
   Counts of_candidate;
   /// For a party's candidates together.
   Counts of_party;
@@ -62,12 +62,13 @@ class Distributions {
   /// The party's own among counts that run beside the candidates.
   Counts share(std::size_t party, const Counts& counts) const;
 
-  Supply no_supply() const;
+  GridSupply no_supply() const;
   /// Sets what one party could give: `counts` for its candidates, and `total` for all together.
-  void provide(Supply& supply, std::size_t party, std::span<const Count> counts, Count total) const;
-  void provide_plenty(Supply& supply, std::size_t party) const;
+  void provide(GridSupply& supply, std::size_t party, std::span<const Count> counts,
+               Count total) const;
+  void provide_plenty(GridSupply& supply, std::size_t party) const;
 
-  std::optional<Choice> best(const Supply& supply) const;
+  std::optional<Choice> best(const GridSupply& supply) const;
 
  private:
   struct Bounds {
@@ -79,9 +80,9 @@ class Distributions {
   Bounds allowed_by(const std::vector<Candidate>& candidates) const;
   Bounds keeping(const Counts& present) const;
 
-  std::optional<Counts> best_within(const Bounds& bounds, const Supply& supply) const;
-  std::optional<Counts> first_single(const Bounds& bounds, const Supply& supply) const;
-  Counts fill(const Bounds& bounds, const Supply& supply, Counts spare) const;
+  std::optional<Counts> best_within(const Bounds& bounds, const GridSupply& supply) const;
+  std::optional<Counts> first_single(const Bounds& bounds, const GridSupply& supply) const;
+  Counts fill(const Bounds& bounds, const GridSupply& supply, Counts spare) const;
   void keep_fewest(const Bounds& bounds, Counts& spare) const;
 
   Count total_;

@@ -58,7 +58,7 @@ std::optional<Fit> Offers::sweep(const Distributions& distributions,
   }
 
   const Instant last = last_covered();
-  Supply supply = distributions.no_supply();
+  GridSupply supply = distributions.no_supply();
   std::optional<Fit> best;
   while (!cursors.empty() && cursors.top().start <= last) {
     const Instant start = cursors.top().start;

@@ -42,8 +42,8 @@ void Prospect::learn(wire::Capacity answer, const std::string& site, const Searc
   capacity = std::move(answer);
 }
 
-Supply empty_calendars(const Distributions& distributions, const Prospects& prospects) {
-  Supply supply = distributions.no_supply();
+GridSupply empty_calendars(const Distributions& distributions, const Prospects& prospects) {
+  GridSupply supply = distributions.no_supply();
   for (std::size_t party = 0; party < prospects.size(); ++party) {
     const Prospect& prospect = prospects[party];
     if (prospect.absence) {

@@ -31,7 +31,7 @@ struct Prospect {
 using Prospects = std::vector<Prospect>;
 
 /// What the parties could give on empty calendars, as far as is known.
-Supply empty_calendars(const Distributions& distributions, const Prospects& prospects);
+GridSupply empty_calendars(const Distributions& distributions, const Prospects& prospects);
 
 /// One for each party that has a reason to give nothing, and that the search can do without.
 std::vector<std::string> warnings_about(const Distributions& distributions,

@@ -111,13 +111,17 @@ void lock_for_migration(Database& database, const std::string& location) {
 }  // namespace
 
 Copied back_up_ledger(const std::string& from, const std::filesystem::path& file) {
-  if (is_postgres_url(file.string())) {
+  if (file.empty() || is_postgres_url(file.string())) {
     throw_invalid("file", "A backup is a file. To move the ledger, use `tutti broker migrate`.");
   }
   const std::string name = describe_location(file.string());
   try {
     if (std::filesystem::exists(file)) {
       throw_invalid("file", fmt::format("{} exists. Give the backup a new name.", name));
+    }
+    if (const auto folder = std::filesystem::absolute(file).parent_path();
+        !std::filesystem::is_directory(folder)) {
+      throw_invalid("file", fmt::format("There is no folder {}. Make it first.", folder.string()));
     }
     const UnfinishedBackup backup(file);
     Copied copied = backup.fill(*open_existing_ledger(from));

@@ -1,6 +1,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <string_view>
 #include <unordered_set>
 #include <utility>
 
@@ -83,11 +84,15 @@ std::vector<OpenLane> Dispatcher::open_lanes(const std::string& site,
       open(id, venue);
     }
   }
+  std::unordered_set<std::string_view> owners;
+  if (request.owners) {
+    owners.insert(request.owners->begin(), request.owners->end());
+  }
   for (const auto& [lane, backlog] : queue_.lanes()) {
     if (!lane.reservation.text.empty()) {
       break;
     }
-    if (!request.owners || std::ranges::count(*request.owners, lane.owner) > 0) {
+    if (!request.owners || owners.contains(lane.owner)) {
       lanes.push_back({lane});
     }
   }

@@ -126,7 +126,7 @@ void WorkDesk::take(WorkInput input, Now now) {
 
 void WorkDesk::store(Ledger& ledger) {
   std::deque<WorkChange>& changes = dispatcher_->changes();
-  if (changes.empty()) {
+  if (changes.empty() && audit_.empty()) {
     return;
   }
   const auto write = [&](Database& database) {
@@ -138,7 +138,7 @@ void WorkDesk::store(Ledger& ledger) {
       last_event_ = std::visit([](const auto& change) { return change.seq; }, changes.front());
     }
   };
-  ledger.write({.extras = {write}});
+  ledger.write({.audit = std::exchange(audit_, {}), .extras = {write}});
 }
 
 void WorkDesk::answer_polls(Now now) {

@@ -88,6 +88,7 @@ class WorkDesk {
   std::optional<api::WorkSubmitted> repeated(const std::string& owner,
                                              const std::optional<std::string>& key,
                                              const std::string& fingerprint);
+  Finish accepted(const char* method, const BatchAdded& added);
   Finish receipt(bool counted, const std::string& site, const api::WorkHeld& held) const;
 
   WorkSettings settings_;
@@ -99,6 +100,7 @@ class WorkDesk {
   std::set<ReservationId> loaded_reservations_;
   std::deque<WorkInput> inputs_;
   std::vector<std::pair<CallId, Finish>> unanswered_;
+  std::vector<api::AuditEntry> audit_;
   std::map<std::string, HeldPoll> polls_;
   std::int64_t last_event_ = 0;
 };

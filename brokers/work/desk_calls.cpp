@@ -42,8 +42,8 @@ WorkDesk::Finish WorkDesk::handle(const WorkCall& call, api::WorkSubmission& sub
   }
   const BookingPtr booking =
       submission.reservation ? get_booking(*database_, *submission.reservation) : nullptr;
-  return settled_answer(to_submitted(dispatcher_->submit(call.caller.name, std::move(submission),
-                                                         booking, std::move(fingerprint), now)));
+  return accepted("work.submit", dispatcher_->submit(call.caller, std::move(submission), booking,
+                                                     std::move(fingerprint), now));
 }
 
 WorkDesk::Finish WorkDesk::handle(const WorkCall& call, api::WorkRun& run, Now now) {
@@ -51,9 +51,18 @@ WorkDesk::Finish WorkDesk::handle(const WorkCall& call, api::WorkRun& run, Now n
   if (auto earlier = repeated(call.caller.name, run.key, fingerprint)) {
     return settled_answer(std::move(*earlier));
   }
-  return settled_answer(
-      to_submitted(dispatcher_->run(call.caller.name, run, get_booking(*database_, run.reservation),
-                                    std::move(fingerprint), now)));
+  const BookingPtr booking = get_booking(*database_, run.reservation);
+  return accepted("work.run",
+                  dispatcher_->run(call.caller, run, booking, std::move(fingerprint), now));
+}
+
+WorkDesk::Finish WorkDesk::accepted(const char* method, const BatchAdded& added) {
+  const Batch& batch = *added.batch;
+  const std::string place = batch.reservation ? " in " + batch.reservation->text : "";
+  audit_.push_back({0, batch.submitted, batch.owner, method, batch_name(batch.first),
+                    fmt::format("{} to {}{}", unit_name(batch.first),
+                                unit_name(batch.first + batch.size - 1), place)});
+  return settled_answer(to_submitted(added));
 }
 
 std::optional<api::WorkSubmitted> WorkDesk::repeated(const std::string& owner,
@@ -85,6 +94,7 @@ WorkDesk::Finish WorkDesk::handle(const WorkCall& call, api::WorkId& unit, Now n
   const Caller& caller = call.caller;
   const Unit* live = dispatcher_->queue().find(parse_unit_name(unit.id));
   if (live != nullptr && may_cancel(caller, *live->batch)) {
+    audit_.push_back({0, now.instant(), caller.name, "work.cancel", unit.id});
     dispatcher_->cancel({live->id}, false, cancelled_by(caller), now);
   }
   return [this, viewer = caller.admin ? Viewer() : Viewer(caller.name), id = unit.id] {
@@ -97,8 +107,14 @@ WorkDesk::Finish WorkDesk::handle(const WorkCall& call, api::WorkStop& stop, Now
   if (!batch || !may_cancel(call.caller, *batch)) {
     throw Failure(Reason::not_found, fmt::format("You have no batch {}.", quote(stop.batch)));
   }
-  return settled_answer(dispatcher_->cancel(dispatcher_->queue().of_batch(batch->first),
-                                            stop.interrupt, cancelled_by(call.caller), now));
+  const api::WorkStopped stopped = dispatcher_->cancel(
+      dispatcher_->queue().of_batch(batch->first), stop.interrupt, cancelled_by(call.caller), now);
+  if (stopped.cancelled + stopped.interrupted > 0) {
+    audit_.push_back(
+        {0, now.instant(), call.caller.name, "work.stop", stop.batch,
+         fmt::format("{} cancelled, {} interrupted", stopped.cancelled, stopped.interrupted)});
+  }
+  return settled_answer(stopped);
 }
 
 WorkDesk::Finish WorkDesk::handle(const WorkCall& call, api::WorkPoll& poll, Now now) {

@@ -63,7 +63,7 @@ void Dispatcher::on_booking(const ReservationId& id, const BookingPtr& booking, 
   for (const UnitId each : ids) {
     const Unit& unit = *queue_.find(each);
     const Delivery* place = unit.delivery.get();
-    if (!is_shared_with(*booking, unit.batch->owner)) {
+    if (!unit.batch->by_administrator && !is_shared_with(*booking, unit.batch->owner)) {
       cancel({each}, false, "Its owner is no longer a member of the reservation.", now);
     } else if (place != nullptr && (place->ticket != 0 || unit.batch->is_run()) &&
                !venue.has_node(place->site, place->host)) {

@@ -6,6 +6,7 @@
 #include <string>
 #include <vector>
 
+#include "brokers/commit/effects.hpp"
 #include "brokers/work/dispatch.hpp"
 #include "brokers/work/settings.hpp"
 #include "brokers/work/venue.hpp"
@@ -28,10 +29,10 @@ class Dispatcher {
   // ---- For users. `booking` is the ledger's record of the reservation that is named, or null.
 
   /// These results are good until the next change.
-  const BatchAdded& submit(const std::string& owner, api::WorkSubmission submission,
+  const BatchAdded& submit(const Caller& caller, api::WorkSubmission submission,
                            const BookingPtr& booking, std::string fingerprint, Now now);
-  const BatchAdded& run(const std::string& owner, const api::WorkRun& run,
-                        const BookingPtr& booking, std::string fingerprint, Now now);
+  const BatchAdded& run(const Caller& caller, const api::WorkRun& run, const BookingPtr& booking,
+                        std::string fingerprint, Now now);
 
   /// The caller has checked the user's rights. Units that have ended are passed over.
   api::WorkStopped cancel(const std::vector<UnitId>& ids, bool interrupt, const std::string& reason,

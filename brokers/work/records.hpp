@@ -22,10 +22,13 @@ struct Batch {
   Instant submitted{};
   /// Empty unless it is a run.
   std::vector<api::WorkSiteHosts> nodes;
+  /// An administrator need not be a member of the reservation.
+  bool by_administrator = false;
 
   bool is_run() const { return !nodes.empty(); }
 };
-BOOST_DESCRIBE_STRUCT(Batch, (), (first, size, owner, reservation, submitted, nodes))
+BOOST_DESCRIBE_STRUCT(Batch, (),
+                      (first, size, owner, reservation, submitted, nodes, by_administrator))
 
 using BatchPtr = std::shared_ptr<const Batch>;
 

@@ -16,8 +16,8 @@ namespace {
 /// A run is stored in one transaction, which bookings must wait for.
 constexpr Bytes largest_run_bytes = Bytes{32} << 20;
 
-Venue venue_for(const std::string& user, const ReservationId& id, const BookingPtr& booking) {
-  if (!booking || !is_shared_with(*booking, user)) {
+Venue venue_for(const Caller& caller, const ReservationId& id, const BookingPtr& booking) {
+  if (!booking || !(caller.admin || is_shared_with(*booking, caller.name))) {
     throw Failure(
         Reason::not_found,
         fmt::format("You neither own a reservation {} nor are a member of one.", quote(id.text)));
@@ -29,21 +29,27 @@ Venue venue_for(const std::string& user, const ReservationId& id, const BookingP
   return Venue(booking);
 }
 
+std::shared_ptr<Batch> new_batch(UnitId first, const Caller& caller,
+                                 std::optional<ReservationId> reservation, Now now) {
+  return std::make_shared<Batch>(Batch{.first = first,
+                                       .owner = caller.name,
+                                       .reservation = std::move(reservation),
+                                       .submitted = now.instant(),
+                                       .by_administrator = caller.admin});
+}
+
 }  // namespace
 
-const BatchAdded& Dispatcher::submit(const std::string& owner, api::WorkSubmission submission,
+const BatchAdded& Dispatcher::submit(const Caller& caller, api::WorkSubmission submission,
                                      const BookingPtr& booking, std::string fingerprint, Now now) {
   check_submission(submission);
   std::optional<Venue> venue;
   if (submission.reservation) {
-    venue = venue_for(owner, *submission.reservation, booking);
+    venue = venue_for(caller, *submission.reservation, booking);
   }
-  BatchAdded added{.batch = std::make_shared<const Batch>(Batch{queue_.next_id(),
-                                                                std::ssize(submission.units),
-                                                                owner,
-                                                                submission.reservation,
-                                                                now.instant(),
-                                                                {}}),
+  const auto batch = new_batch(queue_.next_id(), caller, submission.reservation, now);
+  batch->size = std::ssize(submission.units);
+  BatchAdded added{.batch = batch,
                    .key = std::move(submission.key),
                    .fingerprint = std::move(fingerprint),
                    .specs = std::move(submission.units)};
@@ -53,15 +59,15 @@ const BatchAdded& Dispatcher::submit(const std::string& owner, api::WorkSubmissi
   return add(std::move(added), std::move(venue));
 }
 
-const BatchAdded& Dispatcher::run(const std::string& owner, const api::WorkRun& run,
+const BatchAdded& Dispatcher::run(const Caller& caller, const api::WorkRun& run,
                                   const BookingPtr& booking, std::string fingerprint, Now now) {
   check_run(run);
-  Venue venue = venue_for(owner, run.reservation, booking);
+  Venue venue = venue_for(caller, run.reservation, booking);
   if (venue.nodes().empty()) {
     throw Failure(Reason::conflict, "The reservation is degraded, and has no node at present.");
   }
-  const auto batch = std::make_shared<Batch>(
-      Batch{queue_.next_id(), 0, owner, run.reservation, now.instant(), venue.nodes()});
+  const auto batch = new_batch(queue_.next_id(), caller, run.reservation, now);
+  batch->nodes = venue.nodes();
   BatchAdded added{.batch = batch,
                    .key = run.key,
                    .fingerprint = std::move(fingerprint),

@@ -27,7 +27,7 @@ const api::WorkRequest one_unit{.host = "n1",
 class QueueInMemory {
  public:
   void submit(std::vector<api::WorkSpec> units) {
-    dispatcher_.submit("ada", {std::move(units)}, nullptr, "", standing_still);
+    dispatcher_.submit({"ada"}, {std::move(units)}, nullptr, "", standing_still);
     dispatcher_.changes().clear();
   }
 

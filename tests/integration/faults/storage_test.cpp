@@ -192,6 +192,33 @@ TEST(Backups, MadeUnderLoadAreOfOneMoment) {
   EXPECT_THAT(traffic.finish(), IsEmpty());
 }
 
+TEST(PostgresOutage, ACommitWhoseAnswerIsLostIsLookedUp) {
+  fixtures::Postgres postgres;
+  Grid grid({.arguments = {"--ledger", postgres.new_ledger_url()}});
+  const Site& site = grid.add_site("a", pool_of("a[1-2]"));
+  // The commit of a booking hangs until a row appears in `go`, and then succeeds.
+  postgres.sql(R"(
+      CREATE TABLE public.go ();
+      CREATE FUNCTION public.hang() RETURNS trigger LANGUAGE plpgsql AS $$ BEGIN
+        WHILE NOT EXISTS (SELECT FROM public.go) LOOP PERFORM pg_sleep(0.05); END LOOP;
+        RETURN NULL;
+      END $$;
+      CREATE CONSTRAINT TRIGGER hang AFTER INSERT ON ledger1.bookings INITIALLY DEFERRED
+        FOR EACH ROW EXECUTE FUNCTION public.hang())");
+  Request request = nodes_for(1, hours{1});
+  request.key = "once";
+  const Error unknown = User(grid, "ada").refusal(request);
+  EXPECT_EQ(unknown.reason, Reason::storage);
+  EXPECT_THAT(unknown.message, HasSubstr("same key"));
+  postgres.sql("INSERT INTO public.go DEFAULT VALUES");
+
+  const std::vector<PartView> parts = settled_parts_of(site);
+  ASSERT_EQ(parts.size(), 1);
+  grid.wait_until_online("a");
+  EXPECT_EQ(User(grid, "ada").book(request).id, parts[0].id);
+  EXPECT_THAT(discrepancies_at(site, ledger_of(grid)), IsEmpty());
+}
+
 TEST(PostgresOutage, RefusesWithStorageAndEndsByItself) {
   fixtures::Postgres postgres;
   Grid grid({.arguments = {"--ledger", postgres.new_ledger_url() + "&password=hunter2"}});

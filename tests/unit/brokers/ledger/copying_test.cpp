@@ -82,8 +82,8 @@ TEST(LedgerCopies, AreRefusedWithNothingChanged) {
   const auto database = open_database(folder / "one", patience);
   Ledger ledger(*database);
   Ledger(*open_database(folder / "two", patience)).renew();
-  EXPECT_EQ(failure_of([&] { back_up_ledger(folder / "one", folder / "no/folder"); }).reason,
-            Reason::storage);
+  EXPECT_THAT(failure_of([&] { back_up_ledger(folder / "one", folder / "no/folder"); }).message,
+              HasSubstr("no folder"));
   EXPECT_THAT(failure_of([&] { migrate_ledger(folder / "one", folder / "two"); }).message,
               HasSubstr("already holds a ledger"));
   ASSERT_TRUE(database->try_lock());

@@ -238,6 +238,21 @@ TEST_P(WorkOnEachEngine, UsersTouchOnlyTheirOwnUnits) {
   EXPECT_EQ(call<api::WorkStopped>("ada", api::WorkStop{mine.batch}).cancelled, 1);
 }
 
+TEST_P(WorkOnEachEngine, AnAdministratorMayUseAnyReservationAndTheAuditLogSaysSo) {
+  store({booking("r-1")});
+  const api::WorkSubmitted submitted = submit(3, "admin", {{"r-1"}});
+  restart();
+  call<api::WorkUnit>("admin", api::WorkId{"w-1"});
+  call<api::WorkStopped>("admin", api::WorkStop{submitted.batch});
+  std::vector<std::string> log;
+  for (const api::AuditEntry& entry : audit_page(*database, {}).entries) {
+    log.push_back(entry.by + " " + entry.action + " " + entry.subject + ": " + entry.detail);
+  }
+  EXPECT_THAT(log,
+              ElementsAre("admin work.submit b-1: w-1 to w-3 in r-1", "admin work.cancel w-1: ",
+                          "admin work.stop b-1: 2 cancelled, 0 interrupted"));
+}
+
 TEST_P(WorkOnEachEngine, WorkFollowsItsReservationsMembersNodesAndEnd) {
   Booking shared = booking("r-1");
   shared.terms.members = {"bob"};

@@ -13,8 +13,8 @@ class Dispatching : public testing::Test {
  protected:
   void submit(std::vector<api::WorkSpec> units, const std::string& owner = "ada",
               const BookingPtr& in = nullptr) {
-    dispatcher.submit(owner, {std::move(units), in ? std::optional(in->id) : std::nullopt}, in, "",
-                      at(0));
+    dispatcher.submit({owner}, {std::move(units), in ? std::optional(in->id) : std::nullopt}, in,
+                      "", at(0));
   }
 
   std::vector<std::string> ask(const api::WorkRequest& request, Now now = at(0),
@@ -154,7 +154,7 @@ TEST_F(Dispatching, ASiteMayNarrowWhatItTakes) {
 }
 
 TEST_F(Dispatching, ARunGivesEachNodeItsRankHoweverBusyItIs) {
-  dispatcher.run("ada", {reservation->id, {"x"}}, reservation, "", at(0));
+  dispatcher.run({"ada"}, {reservation->id, {"x"}}, reservation, "", at(0));
   api::WorkRequest request = host(0);
   request.host = "n1";
   request.queued_seconds = 1;

@@ -232,8 +232,8 @@ void Switchboard::after_on(Task task, const PowerResult& result, Instant now) {
     ++revision_;
   }
   task.next = PowerAction::status;
-  const Instant expected = task.expected;
-  begin(std::move(task), expected);
+  const Instant first_poll = timing_.polls_early ? now + shortest_pause : task.expected;
+  begin(std::move(task), first_poll);
 }
 
 void Switchboard::after_boot_poll(Task task, const PowerResult& result, Instant now) {

@@ -34,6 +34,7 @@ Duration longest_lead(const SiteConfig& site) {
 Timing::Timing(const SiteConfig& site)
     : sight(sight_of(*site.power)),
       boot(site.power->boot_time),
+      polls_early(site.power->driver == PowerDriver::slurm),
       idle(site.power->idle_time),
       margin(std::clamp(boot / 10, Duration{3}, Duration{30})),
       step(margin / 2),

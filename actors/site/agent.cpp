@@ -1,14 +1,11 @@
 #include "actors/site/agent.hpp"
 
-#include <fmt/core.h>
-
 #include <utility>
 
 #include "actors/site/actors.hpp"
 #include "actors/site/admin_socket.hpp"
-#include "protocol/text.hpp"
+#include "actors/slurm/same_cluster.hpp"
 #include "sites/file/site_file.hpp"
-#include "sites/slurm/names.hpp"
 #include "support/folder_lock.hpp"
 #include "support/log.hpp"
 
@@ -23,21 +20,6 @@ support::FolderLock lock_site_folder(const std::filesystem::path& folder) {
   }
 }
 
-/// Under new names the site would take its own Slurm reservations for another's, and make way.
-void refuse_new_slurm_names(const sites::SiteConfig& config, const sites::PartTable& parts) {
-  for (const auto& [id, part] : parts) {
-    for (const Placement& placement : part.plan.placements) {
-      if (const auto& name = placement.slurm_reservation;
-          name && sites::slurm::owner_of(config, *name) != id) {
-        throw Failure(Reason::invalid,
-                      fmt::format("The site still has the Slurm reservation {}. Until its parts "
-                                  "have ended, keep its name and its [slurm] prefix as they were.",
-                                  quote(*name)));
-      }
-    }
-  }
-}
-
 SiteActor open_site(Runtime& runtime, const AgentOptions& options, sites::SiteConfig config) {
   auto store = std::make_unique<sites::SiteStore>(options.state_folder / "site.db");
   sites::SiteSnapshot snapshot = store->load();
@@ -46,9 +28,8 @@ SiteActor open_site(Runtime& runtime, const AgentOptions& options, sites::SiteCo
       named_by_token && name != snapshot.notes.end()) {
     config.name = name->second;
   }
-  if (config.slurm) {
-    refuse_new_slurm_names(config, snapshot.parts);
-  }
+  const Now now = read_clocks();
+  refuse_to_strand_slurm_reservations(config, snapshot, now.instant());
   support::log::info("Site {} starts with {} parts, from {}.", config.name, snapshot.parts.size(),
                      options.state_folder.string());
   for (const std::string& warning : sites::missing_on_this_machine(config)) {
@@ -56,7 +37,7 @@ SiteActor open_site(Runtime& runtime, const AgentOptions& options, sites::SiteCo
   }
   return spawn_site(runtime,
                     {.site = std::make_unique<sites::Site>(
-                         std::move(config), std::move(snapshot), read_clocks(),
+                         std::move(config), std::move(snapshot), now,
                          sites::SiteSettings{.own_names = {sites::short_host_name(), "localhost"}}),
                      .store = spawn_store(runtime, std::move(store)),
                      .journal = spawn_journal(runtime, options.state_folder),

@@ -74,6 +74,7 @@ void check_reloadable(const sites::SiteConfig& running, const sites::SiteConfig&
                                                      quote(running.name), quote(wanted.name)));
   refuse_if(running.slurm.has_value() != wanted.slurm.has_value(), "Adding or removing [slurm]");
   refuse_if(running.slurm && running.slurm->prefix != wanted.slurm->prefix, "A new [slurm] prefix");
+  refuse_if(running.slurm && running.slurm->conf != wanted.slurm->conf, "A new [slurm] conf");
   refuse_if(running.power.has_value() != wanted.power.has_value(), "Adding or removing [power]");
   refuse_if(running.work.has_value() != wanted.work.has_value(), "Adding or removing [work]");
 }

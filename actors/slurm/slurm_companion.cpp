@@ -6,6 +6,7 @@
 
 #include "actors/runtime/children.hpp"
 #include "actors/runtime/timer.hpp"
+#include "actors/slurm/same_cluster.hpp"
 #include "actors/slurm/slurm_command.hpp"
 #include "protocol/text.hpp"
 #include "sites/slurm/keeper.hpp"
@@ -34,6 +35,7 @@ class SlurmCompanion final : public Companion {
     for (sites::OutsideWish& wish : site_.outside_wishes()) {
       keeper_.on_wish(std::move(wish));
     }
+    note_slurm_conf(site_, read_clocks());
     timer_.set_after(Millis{0});
   }
 

@@ -1,3 +1,4 @@
+#include <array>
 #include <csignal>
 
 #include "tests/integration/slurm/slurm_grid.hpp"
@@ -141,22 +142,57 @@ TEST_F(SlurmFault, AnAgentKilledBetweenSlurmsAnswerAndItsOwnWriteLeavesNothing) 
   EXPECT_EQ(ada.get(earlier), earlier);
 }
 
-TEST_F(SlurmFault, ANewPrefixIsRefusedWhileItWouldStrandAReservation) {
+TEST_F(SlurmFault, AFileThatWouldStrandAReservationIsRefused) {
   auto& slurm = add_slurm_site("a");
   const Reservation booked = ada.book(request(1));
   harness::Site& site = grid.site("a");
-  site.rewrite_config(site_file("a", {.slurm_keys = "prefix = 'grid'"}));
-  EXPECT_THAT(site.admin({"reload"}).errors, HasSubstr("prefix takes a restart"));
+  const auto with_conf = [](const std::string& path) { return "[slurm]\nconf = '" + path + "'"; };
+  const std::filesystem::path other = grid.folder() / "other.conf";
+  copy_file(slurm.conf(), other);
+  const std::array files{site_file("a", {.slurm_keys = "prefix = 'grid'"}), with_conf(other),
+                         harness::pool_of("n[1-4]")};
+  for (const std::string& file : files) {
+    site.rewrite_config(file);
+    EXPECT_THAT(site.admin({"reload"}).errors, HasSubstr("takes a restart"));
+  }
   harness::settled_parts_of(site);
   site.stop();
 
   support::Command run = site.command();
   run.time_limit = harness::patience;
   run.on_output = {};
-  const support::Outcome refused = support::run(run);
-  EXPECT_EQ(refused.exit_code, 2);
-  EXPECT_THAT(refused.errors, HasSubstr(slurm_name(booked)));
+  for (const std::string& file : files) {
+    site.rewrite_config(file);
+    const support::Outcome refused = support::run(run);
+    EXPECT_EQ(refused.exit_code, 2);
+    EXPECT_THAT(refused.errors, HasSubstr(slurm_name(booked)));
+  }
   EXPECT_EQ(slurm.reservations(), as_in_slurm(booked));
+
+  const std::filesystem::path same = grid.folder() / "same.conf";
+  create_symlink(slurm.conf(), same);
+  site.rewrite_config(with_conf(same));
+  site.start();
+  ada.cancel(booked);
+  EXPECT_TRUE(comes_to_show(slurm, {}));
+}
+
+TEST_F(SlurmFault, AReservationWhoseJobsCannotBeCancelledIsEndedAndRemovedLater) {
+  auto& slurm = add_slurm_site("a");
+  gate.refuse_scancel();
+  const Reservation booked = ada.book(request_now(4));
+  const std::string name = slurm_name(booked);
+  slurm.run({"sbatch", "--hold", "--reservation=" + name, "--wrap=true"});
+
+  ada.cancel(booked);
+  grid.site("a").wait_for_log("Slurm will not delete " + name);
+  harness::wait_until("it has ended", [&] {
+    const Shown shown = slurm.reservations();
+    return shown.empty() || shown.at(name).interval.end < booked.end;
+  });
+  const Reservation next = ada.book(request_now(4));
+  slurm.run({"scancel", "--reservation=" + name});
+  EXPECT_TRUE(comes_to_show(slurm, as_in_slurm(next)));
 }
 
 TEST_F(SlurmFault, AnAgentThatLostItsDiskFindsItsReservationsAgain) {

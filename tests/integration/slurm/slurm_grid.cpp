@@ -57,6 +57,11 @@ void Gate::wait_until_reached() const {
 
 void Gate::open() const { std::filesystem::remove(folder_ / "reached"); }
 
+void Gate::refuse_scancel() const {
+  std::filesystem::permissions(folder_.write("scancel", "#!/bin/sh\nexit 1\n"),
+                               std::filesystem::perms::owner_all);
+}
+
 // A broker that gave up on a site sooner could do so while a test holds the gate shut.
 SlurmGrid::SlurmGrid()
     : grid({.config = "[limits]\nsite_wait = '60s'\nnegotiation = '2m'"}), ada(grid, "ada") {}

@@ -31,6 +31,9 @@ class Gate {
   void wait_until_reached() const;
   void open() const;
 
+  /// From now on the agent's `scancel` fails.
+  void refuse_scancel() const;
+
  private:
   fixtures::TempFolder folder_;
 };

@@ -5,6 +5,7 @@
 #include <mutex>
 #include <stdexcept>
 
+#include "actors/runtime/loop_scheduler.hpp"
 #include "actors/runtime/signals.hpp"
 #include "support/log.hpp"
 
@@ -17,8 +18,11 @@ struct PostedTask {
 
 namespace {
 
-caf::actor_system_config& configure_scheduler(caf::actor_system_config& config,
-                                              std::size_t workers) {
+caf::actor_system_config& configure_scheduler(caf::actor_system_config& config, std::size_t workers,
+                                              transport::Loop& loop) {
+  if (workers == 1) {
+    schedule_on(loop, config);
+  }
   // Work stealing polls, which costs an idle process more than all of its work does.
   config.set("scheduler.policy", caf::atom("sharing"));
   config.set("scheduler.max-threads", workers);
@@ -28,13 +32,14 @@ caf::actor_system_config& configure_scheduler(caf::actor_system_config& config,
 }  // namespace
 
 struct Runtime::Parts {
-  explicit Parts(std::size_t workers) : system(configure_scheduler(config, workers)) {}
+  explicit Parts(std::size_t workers) : system(configure_scheduler(config, workers, loop)) {}
 
   Signals signals;
   std::mutex mutex;
   std::map<caf::actor_id, caf::actor> living;
   std::condition_variable one_ended;
   bool ending = false;
+  transport::Loop loop;
   caf::actor_system_config config;
   caf::actor_system system;
 };
@@ -55,7 +60,12 @@ Mailbox mailbox_of(caf::scheduled_actor* self) {
 
 Runtime::Runtime(std::size_t workers) : parts_(std::make_unique<Parts>(workers)) {}
 
-Runtime::~Runtime() { dismiss_all(); }
+/// Actors and the network each call the other, so they must end in this order: the actors, while
+/// their last words can still be sent; the loop, whose callbacks hold handles; the actor system.
+Runtime::~Runtime() {
+  dismiss_all();
+  parts_->loop.stop();
+}
 
 void Runtime::dismiss_all() {
   std::unique_lock lock(parts_->mutex);
@@ -83,6 +93,8 @@ int Runtime::run(const std::function<void()>& on_hangup) {
 void Runtime::stop(int exit_status) { parts_->signals.request_stop(exit_status); }
 
 caf::actor_system& Runtime::system() { return parts_->system; }
+
+transport::Loop& Runtime::loop() { return parts_->loop; }
 
 void Runtime::prepare(caf::scheduled_actor& self, SpawnOptions options) {
   self.set_default_handler(

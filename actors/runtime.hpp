@@ -100,6 +100,7 @@ struct SpawnOptions {
 class Runtime {
  public:
   /// Takes over SIGTERM, SIGINT and SIGHUP, and ignores SIGPIPE. One at a time in a process.
+  /// A single worker is the thread of `loop`, and more have threads of their own.
   explicit Runtime(std::size_t workers = 1);
   Runtime(const Runtime&) = delete;
   Runtime& operator=(const Runtime&) = delete;
@@ -143,6 +144,7 @@ class Runtime {
   void dismiss_all();
 
   caf::actor_system& system();
+  transport::Loop& loop();
 
  private:
   void prepare(caf::scheduled_actor& self, SpawnOptions options);
@@ -150,16 +152,6 @@ class Runtime {
 
   struct Parts;
   std::unique_ptr<Parts> parts_;
-};
-
-/// Actors and the network each call the other, so they must end in this order: the actors, while
-/// their last words can still be sent; the loop, whose callbacks hold handles; the runtime.
-struct NetworkedRuntime {
-  explicit NetworkedRuntime(std::size_t workers = 1) : runtime(workers) {}
-  ~NetworkedRuntime() { runtime.dismiss_all(); }
-
-  Runtime runtime;
-  transport::Loop loop;
 };
 
 }  // namespace tutti::actors

@@ -11,6 +11,7 @@
 #include <vector>
 
 #include "protocol/json_reader.hpp"
+#include "protocol/json_writer.hpp"
 
 // Maps every type that Boost.Describe describes to JSON and back, so that a field cannot be
 // forgotten in one direction. Include it only in source files: each use is compiled anew.
@@ -24,8 +25,6 @@ template <class T>
 concept List = std::is_same_v<T, std::vector<typename T::value_type>>;
 template <class T>
 concept Map = requires { typename T::mapped_type; };
-template <class T>
-concept Span = std::is_same_v<T, Duration> || std::is_same_v<T, Millis>;
 template <class T>
 using Members = boost::describe::describe_members<T, boost::describe::mod_public |
                                                          boost::describe::mod_inherited>;
@@ -43,12 +42,15 @@ std::vector<std::string> spellings() {
   return names;
 }
 
+/// `blank` is what a reader makes of the field's absence.
 template <class T>
-bool left_out(const T& value, Dialect dialect) {
+bool left_out(const T& value, const T& blank, Dialect dialect) {
   if constexpr (Optional<T>) {
     return !value;
   } else if constexpr (List<T> || Map<T> || std::is_same_v<T, std::string>) {
     return dialect == Dialect::compact && value.empty();
+  } else if constexpr (std::is_integral_v<T>) {
+    return dialect == Dialect::compact && value == T{} && blank == T{};
   } else {
     return false;
   }
@@ -78,50 +80,45 @@ std::optional<Enum> enum_from_name(std::string_view name) {
   return value;
 }
 
+namespace codec {
+
 template <class T>
-json::value to_json(const T& value, Dialect dialect = Dialect::api) {
-  if constexpr (std::is_arithmetic_v<T> || std::is_same_v<T, std::string> ||
-                std::is_same_v<T, json::value>) {
-    return json::value(value);
+void write(Writer& to, const T& value) {
+  if constexpr (
+      requires { static_cast<void (Writer::*)(const T&)>(&Writer::write); } ||
+      requires { static_cast<void (Writer::*)(T)>(&Writer::write); }) {
+    to.write(value);
+  } else if constexpr (std::is_integral_v<T>) {
+    to.write(static_cast<std::int64_t>(value));
   } else if constexpr (std::is_enum_v<T>) {
-    return json::value(enum_name(value));
-  } else if constexpr (codec::Span<T>) {
-    return value.count();
-  } else if constexpr (std::is_same_v<T, WallTime>) {
-    return value.time_since_epoch().count();
-  } else if constexpr (std::is_same_v<T, Instant>) {
-    return codec::write_instant(value, dialect);
-  } else if constexpr (std::is_same_v<T, Start>) {
-    return value.instant ? codec::write_instant(*value.instant, dialect) : json::value("now");
-  } else if constexpr (std::is_same_v<T, ReservationId>) {
-    return json::value(value.text);
-  } else if constexpr (codec::Optional<T>) {
-    return value ? to_json(*value, dialect) : json::value();
-  } else if constexpr (codec::List<T>) {
-    json::array items;
-    items.reserve(value.size());
+    to.write(enum_name(value));
+  } else if constexpr (Optional<T>) {
+    value ? write(to, *value) : to.write(json::value());
+  } else if constexpr (List<T>) {
+    to.open('[');
     for (const auto& item : value) {
-      items.push_back(to_json(item, dialect));
+      write(to, item);
     }
-    return items;
-  } else if constexpr (codec::Map<T>) {
-    json::object fields(value.size());
+    to.close(']');
+  } else if constexpr (Map<T>) {
+    to.open('{');
     for (const auto& [key, item] : value) {
-      fields.emplace(key, to_json(item, dialect));
+      to.key(key);
+      write(to, item);
     }
-    return fields;
+    to.close('}');
   } else {
-    json::object fields(boost::mp11::mp_size<codec::Members<T>>::value);
-    boost::mp11::mp_for_each<codec::Members<T>>([&](auto member) {
-      if (!codec::left_out(value.*member.pointer, dialect)) {
-        fields.emplace(codec::spelling(member.name), to_json(value.*member.pointer, dialect));
+    static const T blank{};
+    to.open('{');
+    boost::mp11::mp_for_each<Members<T>>([&](auto member) {
+      if (!left_out(value.*member.pointer, blank.*member.pointer, to.dialect())) {
+        to.name(spelling(member.name));
+        write(to, value.*member.pointer);
       }
     });
-    return fields;
+    to.close('}');
   }
 }
-
-namespace codec {
 
 template <class T>
 void read(const Reader& from, T& into) {
@@ -166,6 +163,21 @@ void read(const Reader& from, T& into) {
 
 }  // namespace codec
 
+template <class T>
+std::string to_text(const T& value, Dialect dialect = Dialect::api) {
+  codec::Writer writer(dialect);
+  codec::write(writer, value);
+  return writer.take_text();
+}
+
+/// For a caller that looks inside. To send or store, `to_text` is much faster.
+template <class T>
+json::value to_json(const T& value, Dialect dialect = Dialect::api) {
+  codec::Writer writer(dialect);
+  codec::write(writer, value);
+  return writer.take_tree();
+}
+
 /// A field that is missing or null keeps its default. Throws `Failure` (invalid), naming the field.
 template <class T>
 T from_json(const json::value& value, Strictness strictness = Strictness::strict) {
@@ -177,12 +189,12 @@ T from_json(const json::value& value, Strictness strictness = Strictness::strict
 /// The form in which a record is stored.
 template <class T>
 std::string to_compact_text(const T& value) {
-  return json::serialize(to_json(value, Dialect::compact));
+  return to_text(value, Dialect::compact);
 }
 
 template <class T>
 T from_compact_text(std::string_view text) {
-  return from_json<T>(parse_json(text), Strictness::lenient);
+  return from_json<T>(codec::Document(text).root(), Strictness::lenient);
 }
 
 }  // namespace tutti

@@ -12,13 +12,6 @@
 
 namespace tutti::codec {
 
-json::value write_instant(Instant instant, Dialect dialect) {
-  if (dialect == Dialect::compact) {
-    return instant.time_since_epoch().count();
-  }
-  return json::value(format_rfc3339(instant));
-}
-
 Reader Reader::field(std::string_view name, const json::value& value) const {
   Reader child(value, strictness_);
   child.parent_ = this;

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <array>
+#include <boost/json/monotonic_resource.hpp>
 #include <cstdint>
 #include <string>
 #include <string_view>
@@ -10,7 +12,21 @@
 
 namespace tutti::codec {
 
-json::value write_instant(Instant instant, Dialect dialect);
+/// A parsed text that is only read. The usual message or record takes no allocation.
+class Document {
+ public:
+  enum class Texts { utf8, any_bytes };
+
+  /// Throws as `parse_json` does.
+  explicit Document(std::string_view text, Texts texts = Texts::utf8);
+
+  const json::value& root() const { return root_; }
+
+ private:
+  std::array<unsigned char, 16'384> space_;
+  json::monotonic_resource memory_{space_.data(), space_.size()};
+  json::value root_;
+};
 
 /// One value of a JSON document, which knows the way to itself so that a refusal can name it.
 /// It borrows the value and its parent.

@@ -57,9 +57,8 @@ Error read_error(json::object& fields) {
   return error;
 }
 
-std::string response(const json::value& id, std::string_view kind, const json::value& body) {
-  return fmt::format(R"({{"jsonrpc":"2.0","id":{},"{}":{}}})", json::serialize(id), kind,
-                     json::serialize(body));
+std::string response(const json::value& id, std::string_view kind, std::string_view body) {
+  return fmt::format(R"({{"jsonrpc":"2.0","id":{},"{}":{}}})", json::serialize(id), kind, body);
 }
 
 }  // namespace
@@ -112,11 +111,15 @@ std::string encode_notification(std::string_view method, const json::value& para
 }
 
 std::string encode_result(const json::value& id, const json::value& result) {
+  return wrap_result(id, json::serialize(result));
+}
+
+std::string wrap_result(const json::value& id, std::string_view result) {
   return response(id, "result", result);
 }
 
 std::string encode_error(const json::value& id, const Error& error, std::optional<Code> code) {
-  return response(id, "error", error_object(error, code));
+  return response(id, "error", json::serialize(error_object(error, code)));
 }
 
 json::value error_object(const Error& error, std::optional<Code> code) {

@@ -49,6 +49,8 @@ std::variant<Response, Call> decode_from_server(std::string_view frame);
 std::string encode_call(std::int64_t id, std::string_view method, const json::value& params);
 std::string encode_notification(std::string_view method, const json::value& params);
 std::string encode_result(const json::value& id, const json::value& result);
+/// Of a result that is JSON text already.
+std::string wrap_result(const json::value& id, std::string_view result);
 std::string encode_error(const json::value& id, const Error& error, std::optional<Code> code = {});
 
 /// `{code, message, data: {reason, ...}}`. Without a `code`, the reason decides it.

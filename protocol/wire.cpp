@@ -20,14 +20,14 @@ constexpr std::array<std::string_view, std::variant_size_v<ToBroker>> to_broker_
 
 template <class Message, class Names>
 std::string encode_frame(const std::vector<Message>& messages, const Names& names) {
-  json::array frame;
-  frame.reserve(2 * messages.size());
+  codec::Writer frame(Dialect::compact);
+  frame.open('[');
   for (const Message& message : messages) {
-    frame.emplace_back(names.at(message.index()));
-    frame.push_back(
-        std::visit([](const auto& body) { return to_json(body, Dialect::compact); }, message));
+    frame.write(names.at(message.index()));
+    std::visit([&](const auto& body) { codec::write(frame, body); }, message);
   }
-  return json::serialize(frame);
+  frame.close(']');
+  return frame.take_text();
 }
 
 /// Looked at before the rest, whose shape a later protocol may have changed.
@@ -44,8 +44,8 @@ void refuse_newer_protocol(const json::value& body) {
 
 template <class Message, class Names>
 std::vector<Message> decode_frame(std::string_view text, const Names& names) {
-  const json::value parsed = parse_json(text);
-  const json::array* frame = parsed.if_array();
+  const codec::Document parsed(text);
+  const json::array* frame = parsed.root().if_array();
   if (frame == nullptr || frame->size() % 2 != 0) {
     throw Failure(Reason::invalid,
                   "A frame must be a list of names, each followed by its message.");

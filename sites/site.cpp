@@ -143,14 +143,14 @@ wire::QueryResult result_of(const wire::Query& query, const Site& site, const Es
   const json::value params = parse_json(query.params.empty() ? "{}" : query.params);
   if (query.method == "site.get") {
     const auto asked = from_json<SiteQuery>(params, Strictness::lenient);
-    return {query.id, json::serialize(to_json(site.status(asked, now)))};
+    return {query.id, to_text(site.status(asked, now))};
   }
   if (query.method == "site.load") {
-    return {query.id, json::serialize(to_json(load_of(site.status({}, now))))};
+    return {query.id, to_text(load_of(site.status({}, now)))};
   }
   if (query.method == "availability.get") {
     const auto asked = from_json<AvailabilityQuery>(params, Strictness::lenient);
-    return {query.id, json::serialize(to_json(availability(estate, asked, now.instant())))};
+    return {query.id, to_text(availability(estate, asked, now.instant()))};
   }
   throw_invalid("method", fmt::format("The site knows no query {}.", quote(query.method)));
 } catch (const Failure& failure) {

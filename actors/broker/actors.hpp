@@ -16,6 +16,7 @@
 #include "actors/transport/server.hpp"
 #include "brokers/config/broker_file.hpp"
 #include "brokers/ledger/queries.hpp"
+#include "protocol/json.hpp"
 
 // The map of a broker:
 //

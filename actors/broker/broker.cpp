@@ -76,22 +76,21 @@ int run_broker(BrokerOptions options) {
   const transport::ServerOptions server_options = resolve_addresses(config);
   const support::FolderLock lock(options.state_folder);
   allow_many_connections();
-  NetworkedRuntime process(static_cast<std::size_t>(config.threads));
+  Runtime runtime(static_cast<std::size_t>(config.threads));
 
   // The port comes before the ledger, so that a broker which cannot listen never takes the lead.
   std::promise<BrokerActor> spawned;
   transport::Server server(
-      process.loop, server_options,
+      runtime.loop(), server_options,
       [broker = spawned.get_future().share(), origins = config.allowed_origins](
           const auto& exchange) { route(exchange, broker.get(), origins); });
   const auto on_started = [url = server.url(), announce = options.on_listening] { announce(url); };
-  spawned.set_value(
-      spawn_broker(process.runtime, {.config = std::move(config),
-                                     .admin_token_file = options.state_folder / "admin.token",
-                                     .new_admin_token = options.new_admin_token,
-                                     .on_started = on_started}));
+  spawned.set_value(spawn_broker(runtime, {.config = std::move(config),
+                                           .admin_token_file = options.state_folder / "admin.token",
+                                           .new_admin_token = options.new_admin_token,
+                                           .on_started = on_started}));
 
-  const int exit_status = process.runtime.run([&server] { reload_certificate_of(server); });
+  const int exit_status = runtime.run([&server] { reload_certificate_of(server); });
   support::log::info("The broker stops. Its reservations stay booked.");
   return exit_status;
 }

@@ -74,7 +74,7 @@ void EventFeed::on_page(const Result<brokers::EventPage>& result) {
 
 void EventFeed::confirm() {
   if (const auto answer = std::exchange(answer_, nullptr)) {
-    answer(to_json(api::Subscribed{sent_}));
+    answer(to_text(api::Subscribed{sent_}));
   }
 }
 

@@ -49,7 +49,7 @@ void Notifier::proceed() {
   busy_ = notified_ < newest_;
   if (!page_.empty()) {
     children_.run({.argv = config_.command,
-                   .input = json::serialize(to_json(brokers::to_event(page_.front()))) + "\n",
+                   .input = to_text(brokers::to_event(page_.front())) + "\n",
                    .output_limit = kept_notify_output,
                    .time_limit = config_.timeout},
                   [this](const support::Outcome& outcome) { on_outcome(outcome); });

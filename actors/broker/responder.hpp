@@ -2,13 +2,14 @@
 
 #include <functional>
 #include <memory>
+#include <string>
 
 #include "protocol/error.hpp"
-#include "protocol/json.hpp"
 
 namespace tutti::actors::broker {
 
-using Answer = Result<json::value>;
+/// A result is JSON text.
+using Answer = Result<std::string>;
 
 /// The way back to whoever made one call, from any thread. Only the first answer counts.
 struct Responder {

@@ -90,7 +90,7 @@ class SessionState {
     const auto& [id, method, began] = entry.mapped();
     const auto* error = std::get_if<Error>(&given);
     if (id && error == nullptr) {
-      connection_->send(rpc::encode_result(*id, std::get<json::value>(given)));
+      connection_->send(rpc::wrap_result(*id, std::get<std::string>(given)));
     } else if (id) {
       const auto code = method == nullptr ? std::optional(rpc::Code::no_such_method) : std::nullopt;
       connection_->send(rpc::encode_error(*id, *error, code));

@@ -50,14 +50,13 @@ SiteActor open_site(Runtime& runtime, const AgentOptions& options, sites::SiteCo
 int run_agent(const AgentOptions& options) {
   Settings settings = load_settings(options);
   const support::FolderLock lock = lock_site_folder(options.state_folder);
-  NetworkedRuntime process;
-  Runtime& runtime = process.runtime;
+  Runtime runtime;
 
   const SiteActor site = open_site(runtime, options, std::move(settings.site));
-  const UplinkActor uplink = spawn_uplink(runtime, process.loop, std::move(settings.link), site);
+  const UplinkActor uplink = spawn_uplink(runtime, runtime.loop(), std::move(settings.link), site);
   const DeskActor desk = spawn_desk(runtime, options, site, uplink);
   const transport::LocalServer socket(
-      process.loop, admin_socket_path(options.state_folder),
+      runtime.loop(), admin_socket_path(options.state_folder),
       [desk](std::string request, transport::LocalServer::Reply reply) {
         send(desk, Enquiry{.request = std::move(request), .reply = std::move(reply)});
       });

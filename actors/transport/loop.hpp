@@ -1,5 +1,7 @@
 #pragma once
 
+#include <chrono>
+#include <functional>
 #include <memory>
 
 /// WebSocket, HTTP and Unix sockets, behind an interface that shows neither Beast nor Asio.
@@ -16,6 +18,14 @@ class Loop {
   Loop(const Loop&) = delete;
   Loop& operator=(const Loop&) = delete;
   ~Loop();
+
+  /// Runs `task` on the loop's thread, after what is waiting there. Drops it after `stop`.
+  void post(std::function<void()> task);
+
+  /// As `post`, but no sooner than `due`. Only from the loop's thread.
+  void post_at(std::chrono::steady_clock::time_point due, std::function<void()> task);
+
+  bool is_this_thread() const;
 
   /// Sends what can be sent at once, and drops every connection. No callback runs afterwards.
   void stop();

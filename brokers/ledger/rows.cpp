@@ -3,9 +3,6 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <array>
-#include <boost/json/monotonic_resource.hpp>
-#include <boost/json/parse.hpp>
 
 #include "brokers/work/records.hpp"
 #include "protocol/json_codec.hpp"
@@ -19,13 +16,10 @@ std::string to_body(const Record& record) {
 
 template <class Record>
 Record from_body(std::string_view body) {
-  // A restart reads a million of these, and most fit here without one allocation.
-  std::array<unsigned char, 16'384> space;
-  json::monotonic_resource memory(space.data(), space.size());
-  json::parse_options options;
-  options.allow_invalid_utf8 = true;
+  using codec::Document;
   try {
-    return from_json<Record>(json::parse(body, &memory, options), Strictness::lenient);
+    return from_json<Record>(Document(body, Document::Texts::any_bytes).root(),
+                             Strictness::lenient);
   } catch (const std::exception& error) {
     throw_storage(fmt::format("a record is damaged ({}). Restore a backup.", error.what()));
   }

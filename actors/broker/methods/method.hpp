@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <string>
 #include <type_traits>
 #include <utility>
 
@@ -31,10 +32,10 @@ class Reply {
   explicit Reply(Responder responder) : responder_(std::move(responder)) {}
 
   void operator()(const Value& value) const {
-    json::value result = to_json(value);
+    std::string result = to_text(value);
     if constexpr (requires { value.cursor; }) {
-      // Null on the last page, where the codec would leave it out.
-      result.as_object().emplace("cursor", nullptr);
+      // Null on the last page, where the codec leaves it out.
+      result.insert(result.size() - 1, value.cursor ? "" : R"(,"cursor":null)");
     }
     responder_.answer(std::move(result));
   }

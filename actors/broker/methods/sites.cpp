@@ -46,7 +46,7 @@ void show_site(const Context& context, const api::NameParams& params,
     return;
   }
   const SiteQuery query{brokers::viewer_of(context.token)};
-  leader.links().ask({site}, {"site.get", json::serialize(to_json(query))},
+  leader.links().ask({site}, {"site.get", to_text(query)},
                      [reply, name = params.name](const SiteLinks::Answers& answers) {
                        Result<SiteView> view = view_from_site<SiteView>(name, answers.front());
                        if (auto* shown = std::get_if<SiteView>(&view)) {
@@ -83,7 +83,7 @@ void show_availability(const Context& context, const api::AvailabilityParams& pa
     }
     reply(availability);
   };
-  leader.links().ask(sites, {"availability.get", json::serialize(to_json(query))}, gather);
+  leader.links().ask(sites, {"availability.get", to_text(query)}, gather);
 }
 
 void remove_site(const Context& context, const api::RemoveSiteParams& params,

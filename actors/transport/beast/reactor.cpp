@@ -2,6 +2,7 @@
 
 #include <boost/asio/executor_work_guard.hpp>
 #include <boost/asio/post.hpp>
+#include <boost/asio/steady_timer.hpp>
 #include <future>
 
 #include "actors/transport/loop.hpp"
@@ -65,6 +66,15 @@ void Reactor::stop() {
 Loop::Loop() : reactor_(std::make_shared<Reactor>()) {}
 
 Loop::~Loop() { stop(); }
+
+void Loop::post(std::function<void()> task) { reactor_->post(std::move(task)); }
+
+void Loop::post_at(std::chrono::steady_clock::time_point due, std::function<void()> task) {
+  const auto timer = std::make_shared<asio::steady_timer>(reactor_->context(), due);
+  timer->async_wait([timer, run = std::move(task)](ErrorCode) { run(); });
+}
+
+bool Loop::is_this_thread() const { return reactor_of_this_thread == reactor_.get(); }
 
 void Loop::stop() { reactor_->stop(); }
 

@@ -33,7 +33,7 @@ void fill_distinctly(T& value, std::int64_t& counter) {
     fill_distinctly(value.text, counter);
   } else if constexpr (std::is_same_v<T, Start>) {
     fill_distinctly(value.instant, counter);
-  } else if constexpr (codec::Span<T>) {
+  } else if constexpr (std::is_same_v<T, Duration> || std::is_same_v<T, Millis>) {
     value = T{number};
   } else if constexpr (std::is_same_v<T, Instant> || std::is_same_v<T, WallTime>) {
     value = T{typename T::duration{number}};
@@ -110,6 +110,20 @@ TEST(RoundTrips, TheApiSpellsTimesAndKeywordsAsDocumented) {
   EXPECT_EQ(written.at("start"), "now");
   EXPECT_EQ(json::serialize(written.at("resources")), R"([{"class":"disk","priority":8}])");
   EXPECT_EQ(to_json(InstanceFate::new_), "new");
+}
+
+TEST(RoundTrips, TextsAndKeysAreEscaped) {
+  for (char letter = 0; letter < 127; ++letter) {
+    const std::string text{'a', letter, ','};
+    EXPECT_EQ(to_text(std::map<std::string, std::string>{{text, text}}),
+              json::serialize(json::object{{text, text}}));
+  }
+}
+
+TEST(RoundTrips, AZeroIsLeftOutOnlyWhereItIsTheDefault) {
+  EXPECT_EQ(to_compact_text(SiteChoice{.name = "a", .min = 0, .max = 0}),
+            R"({"name":"a","max":0})");
+  EXPECT_EQ(to_compact_text(ResourceWish{.priority = 0}), R"({"priority":0})");
 }
 
 TEST(RoundTrips, APeerMayAddFieldsButNotSpeakANewerProtocol) {

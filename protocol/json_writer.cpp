@@ -1,0 +1,91 @@
+#include "protocol/json_writer.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <boost/json/parse.hpp>
+#include <boost/json/serialize.hpp>
+
+#include "protocol/limits.hpp"
+#include "protocol/time_text.hpp"
+
+namespace tutti::codec {
+
+Writer::Writer(Dialect dialect) : dialect_(dialect) { text_.reserve(1'000); }
+
+void Writer::open(char bracket) { text_ += bracket; }
+
+void Writer::close(char bracket) {
+  if (text_.back() == ',') {
+    text_.pop_back();
+  }
+  put({&bracket, 1});
+}
+
+void Writer::key(std::string_view text) {
+  write(text);
+  text_.back() = ':';
+}
+
+void Writer::name(std::string_view text) {
+  text_ += '"';
+  text_ += text;
+  text_ += '"';
+  text_ += ':';
+}
+
+void Writer::write(bool value) { put(value ? "true" : "false"); }
+
+void Writer::write(std::int64_t value) {
+  const fmt::format_int digits(value);
+  put({digits.data(), digits.size()});
+}
+
+void Writer::write(double value) { write(json::value(value)); }
+
+void Writer::write(std::string_view value) {
+  if (std::ranges::any_of(value,
+                          [](unsigned char c) { return c < ' ' || c == '"' || c == '\\'; })) {
+    write(json::value(value));
+  } else {
+    name(value);
+    text_.back() = ',';
+  }
+}
+
+void Writer::write(const json::value& value) { put(json::serialize(value)); }
+
+void Writer::write(Instant value) {
+  if (dialect_ == Dialect::compact) {
+    write(value.time_since_epoch());
+  } else {
+    write(format_rfc3339(value));
+  }
+}
+
+void Writer::write(const Start& value) {
+  if (value.instant) {
+    write(*value.instant);
+  } else {
+    write(std::string_view("now"));
+  }
+}
+
+std::string Writer::take_text() {
+  text_.pop_back();
+  return std::move(text_);
+}
+
+json::value Writer::take_tree() {
+  json::parse_options options;
+  options.max_depth = 2 * limits::nesting_depth;
+  options.allow_invalid_utf8 = true;
+  return json::parse(take_text(), {}, options);
+}
+
+void Writer::put(std::string_view value) {
+  text_ += value;
+  text_ += ',';
+}
+
+}  // namespace tutti::codec

@@ -1,0 +1,25 @@
+#pragma once
+
+#include "protocol/ids.hpp"
+
+// Each function prints some rows of the table.
+
+namespace tutti::benchmarks {
+
+struct Scale {
+  bool quick = false;
+
+  Count of(Count full, Count when_quick) const { return quick ? when_quick : full; }
+};
+
+// speed.cpp
+void against_the_floor(Scale scale);
+void on_postgres(Scale scale);
+void against_slurm(Scale scale);
+
+// size.cpp
+void many_agents(Scale scale);
+void many_standing(Scale scale);
+void soak(Scale scale);
+
+}  // namespace tutti::benchmarks

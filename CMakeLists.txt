@@ -17,6 +17,8 @@ tutti_library(cli tutti_actors CLI11::CLI11)
 set_source_files_properties(cli/version.cpp PROPERTIES COMPILE_DEFINITIONS
                             "TUTTI_VERSION=\"${PROJECT_VERSION}\"")
 
+include(WebFiles)
+
 add_executable(tutti cli/main.cpp)
 target_link_libraries(tutti PRIVATE tutti_cli)
 

@@ -21,6 +21,7 @@ include(WebFiles)
 
 add_executable(tutti cli/main.cpp)
 target_link_libraries(tutti PRIVATE tutti_cli)
+include(Packaging)
 
 option(BUILD_TESTING "Build the tests and benchmarks" ON)
 if(BUILD_TESTING)

@@ -1,15 +1,40 @@
 #include "cli/commands.hpp"
 
+#include <string>
 #include <utility>
+#include <vector>
 
 #include "cli/admin/admin_commands.hpp"
 #include "cli/broker/broker_command.hpp"
 #include "cli/demo/demo.hpp"
+#include "cli/framework/completion.hpp"
+#include "cli/framework/manual_page.hpp"
+#include "cli/output/terminal.hpp"
 #include "cli/replay/command.hpp"
 #include "cli/site/site_command.hpp"
 #include "cli/user/user_commands.hpp"
 
 namespace tutti::cli {
+namespace {
+
+/// A command that prints what `render` makes of all the commands.
+Command self_portrait(const char* name, const char* summary, const char* example,
+                      std::string (*render)(const Command&)) {
+  return {.name = name,
+          .summary = summary,
+          .examples = {example},
+          .run = [render](const Arguments& arguments) {
+            const std::string text = render(tutti_command());
+            if (arguments.json()) {
+              print_json({{"text", text}});
+            } else {
+              print(text);
+            }
+            return 0;
+          }};
+}
+
+}  // namespace
 
 Command tutti_command() {
   Command root{
@@ -38,6 +63,11 @@ Command tutti_command() {
 
   add("Run a grid", {broker_command(), site_command()});
   add("Plan a grid", {replay_command()});
+  add("Help",
+      {self_portrait("manual", "Print the manual page", "tutti manual | man -l -", manual_page),
+       self_portrait("completion", "Print the completion script for bash",
+                     "tutti completion > ~/.local/share/bash-completion/completions/tutti",
+                     bash_completion)});
   return root;
 }
 

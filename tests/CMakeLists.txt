@@ -31,6 +31,18 @@ tutti_tests(broker_tests unit/brokers tutti_brokers)
 tutti_tests(actor_tests unit/actors tutti_actors)
 tutti_tests(cli_tests unit/cli tutti_cli)
 
+# These judge the program as it is shipped, from outside, so one build of it is enough.
+function(tutti_script_test script argument)
+  cmake_path(GET script STEM name)
+  if(CMAKE_BUILD_TYPE STREQUAL Release)
+    add_test(NAME ${name} COMMAND python3 -B ${CMAKE_CURRENT_SOURCE_DIR}/${script} ${argument})
+    set_tests_properties(${name} PROPERTIES TIMEOUT 600)
+  endif()
+endfunction()
+
+tutti_script_test(web/page_test.py $<TARGET_FILE:tutti>)
+tutti_script_test(package/package_test.py ${PROJECT_BINARY_DIR})
+
 # A folder with more to it than that has a CMakeLists.txt of its own.
 file(GLOB lists CONFIGURE_DEPENDS */CMakeLists.txt)
 foreach(list IN LISTS lists)

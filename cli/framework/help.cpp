@@ -34,22 +34,8 @@ std::string wrapped(std::string_view text, std::size_t indent) {
   return lines + "\n";
 }
 
-std::string synopsis_of(const Option& option) {
-  return fmt::format("{}{}{}{}", option.name, option.value.empty() ? "" : " ", option.value,
-                     option.repeated ? "..." : "");
-}
-
 std::string usage_lines(const Command& command, const std::string& path) {
-  std::string lines;
-  if (command.run) {
-    lines = "  " + path;
-    for (const Option& option : command.options) {
-      if (option.required || !option.is_flag()) {
-        lines += option.required ? " " + synopsis_of(option) : " [" + synopsis_of(option) + "]";
-      }
-    }
-    lines += command.trailing.empty() ? " [OPTIONS]\n" : " [OPTIONS] [-- COMMAND...]\n";
-  }
+  const std::string lines = command.run ? fmt::format("  {}\n", usage_of(command, path)) : "";
   return command.subcommands.empty() ? lines : lines + fmt::format("  {} COMMAND ...\n", path);
 }
 
@@ -77,6 +63,21 @@ std::string help_heading(std::string_view heading) {
 }
 
 }  // namespace
+
+std::string synopsis_of(const Option& option) {
+  return fmt::format("{}{}{}{}", option.name, option.value.empty() ? "" : " ", option.value,
+                     option.repeated ? "..." : "");
+}
+
+std::string usage_of(const Command& command, const std::string& path) {
+  std::string line = path;
+  for (const Option& option : command.options) {
+    if (option.required || !option.is_flag()) {
+      line += option.required ? " " + synopsis_of(option) : " [" + synopsis_of(option) + "]";
+    }
+  }
+  return line + (command.trailing.empty() ? " [OPTIONS]" : " [OPTIONS] [-- COMMAND...]");
+}
 
 std::string help_text(const Command& command, const std::string& path) {
   std::string text = wrapped(command.summary + ".", 0);

@@ -1,7 +1,6 @@
 // How long one site takes to find the earliest start and book it, on very large calendars.
 
 #include <fmt/format.h>
-#include <sys/resource.h>
 
 #include <algorithm>
 #include <chrono>
@@ -19,6 +18,7 @@
 #include "protocol/invariant.hpp"
 #include "sites/placement/allocator.hpp"
 #include "tests/benchmarks/calendar/slot_scan.hpp"
+#include "tests/benchmarks/table.hpp"
 
 namespace tutti::benchmarks {
 namespace {
@@ -29,8 +29,8 @@ using sites::NodeSet;
 constexpr Instant opening{Duration{1'800'000'000}};
 constexpr Count mean_width = 320;
 constexpr Count mean_seconds = 7'900;
-/// The scan takes no more samples after this many microseconds.
-constexpr double patience = 10e6;
+/// The scan takes no more samples after this many seconds.
+constexpr double patience = 5;
 
 struct Sizes {
   NodeId nodes = 0;
@@ -43,34 +43,22 @@ struct Sizes {
 enum class Workload : std::uint8_t { random_time, backlog };
 
 /// In processor time, so that other work on the machine counts as little as it can.
-class Timings {
+class Timings : public Samples {
  public:
   template <class Work>
   auto of(Work work) {
-    const double before = processor_micros();
+    const double before = processor_seconds();
     auto result = work();
-    micros_.push_back(processor_micros() - before);
-    total_ += micros_.back();
+    add(processor_seconds() - before);
     return result;
   }
 
-  double total() const { return total_; }
-  double percentile(std::size_t percent) {
-    std::ranges::sort(micros_);
-    return micros_.at(micros_.size() * percent / 100);
-  }
-  double median() { return percentile(50); }
-  double mean() const { return total_ / static_cast<double>(micros_.size()); }
-
  private:
-  static double processor_micros() {
+  static double processor_seconds() {
     timespec time{};
     clock_gettime(CLOCK_THREAD_CPUTIME_ID, &time);
-    return static_cast<double>(time.tv_sec) * 1e6 + static_cast<double>(time.tv_nsec) / 1e3;
+    return static_cast<double>(time.tv_sec) + static_cast<double>(time.tv_nsec) / 1e9;
   }
-
-  std::vector<double> micros_;
-  double total_ = 0;
 };
 
 sites::SiteConfig one_pool(NodeId nodes) {
@@ -177,45 +165,46 @@ class Run {
   Count booked_ = 0;
 };
 
-void print_row(std::string_view what, Count parts, Timings& timings) {
-  fmt::print("  {:<34}{:>9}{:>12.1f}{:>12.1f}{:>12.1f}\n", what, parts, timings.median(),
-             timings.mean(), timings.percentile(99));
-  std::fflush(stdout);
-}
-
 Timings timings_at(Workload workload, const Sizes& sizes, Count parts) {
   Run run(workload, sizes.nodes, parts);
   run.fill_to(parts);
   return run.measure(sizes.samples).first;
 }
 
-void print_heading(Workload workload, const Sizes& sizes) {
-  fmt::print("\nFind and book {}, {} nodes\n  {:<34}{:>9}{:>12}{:>12}{:>12}\n",
-             workload == Workload::backlog ? "from now, behind a backlog" : "from a random time",
-             sizes.nodes, "", "parts", "median us", "mean us", "p99 us");
+std::string median_and_mean(const Timings& timings) {
+  return fmt::format("{} ({})", time_text(timings.median()), time_text(timings.mean()));
+}
+
+std::string both_ratios(const Timings& over, const Timings& under) {
+  return fmt::format("{} ({})", times_text(over.median() / under.median()),
+                     times_text(over.mean() / under.mean()));
+}
+
+std::string task_of(Workload workload, const Sizes& sizes, Count parts) {
+  return fmt::format("Find and book {}, {} nodes, {} parts: median (mean)",
+                     workload == Workload::backlog ? "behind a backlog" : "from a random time",
+                     sizes.nodes, parts);
 }
 
 void against_a_tenth(Workload workload, const Sizes& sizes) {
-  print_heading(workload, sizes);
-  Timings tenth = timings_at(workload, sizes, sizes.parts / 10);
-  print_row("calendar", sizes.parts / 10, tenth);
-  Timings full = timings_at(workload, sizes, sizes.parts);
-  print_row("calendar", sizes.parts, full);
-  fmt::print("  Ten times the parts: {:.1f}x the median, {:.1f}x the mean.\n",
-             full.median() / tenth.median(), full.mean() / tenth.mean());
+  const Timings tenth = timings_at(workload, sizes, sizes.parts / 10);
+  const Timings full = timings_at(workload, sizes, sizes.parts);
+  print_row({task_of(workload, sizes, sizes.parts), median_and_mean(full),
+             "a tenth of the parts: " + median_and_mean(tenth), both_ratios(full, tenth),
+             "at most 3×, under 100 µs",
+             full.median() <= 3 * tenth.median() && full.median() < 100e-6});
 }
 
 void against_the_scan(Workload workload, const Sizes& sizes) {
-  print_heading(workload, sizes);
-  Timings own = timings_at(workload, sizes, sizes.scan_parts);
-  print_row("calendar", sizes.scan_parts, own);
+  const Timings own = timings_at(workload, sizes, sizes.scan_parts);
   Run run(workload, sizes.nodes, sizes.scan_parts);
   run.fill_to(sizes.scan_parts);
   run.add_scan();
-  Timings scan = run.measure(sizes.samples).second;
-  print_row("scan of per-slot node sets", sizes.scan_parts, scan);
-  fmt::print("  Faster than the scan: {:.0f}x by the median, {:.0f}x by the mean.\n",
-             scan.median() / own.median(), scan.mean() / own.mean());
+  const Timings scan = run.measure(sizes.samples).second;
+  print_row({task_of(workload, sizes, sizes.scan_parts), median_and_mean(own),
+             "a scan of per-slot node sets: " + median_and_mean(scan),
+             both_ratios(scan, own) + " faster", "100× faster",
+             scan.median() >= 100 * own.median()});
 }
 
 /// Every part has one node, and every gap between parts is long enough for the request, yet no
@@ -238,24 +227,17 @@ void worst_case(const Sizes& sizes) {
   }
   const sites::Need need = whole_nodes_for(wanted);
   const std::vector<Count> half{sizes.nodes / 2};
-  Timings search;
-  Timings booking;
-  Timings offer;
-  const Instant start =
-      search.of([&] { return allocator.earliest(need, half, opening, forever); }).value_or(opening);
-  const sites::ClaimPtr claim = booking.of([&] {
-    sites::ClaimPtr placed = allocator.place(need, half, start);
+  Timings timings;
+  const sites::ClaimPtr claim = timings.of([&] {
+    const std::optional<Instant> start = allocator.earliest(need, half, opening, forever);
+    sites::ClaimPtr placed = allocator.place(need, half, start.value_or(opening));
     allocator.set({"r-half"}, placed);
     return placed;
   });
   invariant(claim != nullptr, "half the nodes are free in the end");
-  offer.of([&] { return allocator.offer(need, half, opening, forever, 1'000); });
-  fmt::print("\nHalf of {} nodes, among {} single-node parts\n", sizes.nodes, parts);
-  fmt::print("  {:.1f} ms: {:.1f} to find the start, {:.1f} to book {} runs of nodes.\n",
-             (search.median() + booking.median()) / 1e3, search.median() / 1e3,
-             booking.median() / 1e3, claim->nodes().runs().size());
-  fmt::print("  {:.1f} ms for an offer of 1,000 steps.\n", offer.median() / 1e3);
-  std::fflush(stdout);
+  print_row(
+      {fmt::format("Find and book half of {} nodes among {} single-node parts", sizes.nodes, parts),
+       time_text(timings.total()), "", "", "under 200 ms", timings.total() < 0.2});
 }
 
 int run_calendar_benchmark(const std::vector<std::string_view>& arguments) {
@@ -288,9 +270,6 @@ int run_calendar_benchmark(const std::vector<std::string_view>& arguments) {
   if (chosen("worst")) {
     worst_case(sizes);
   }
-  rusage usage{};
-  getrusage(RUSAGE_SELF, &usage);
-  fmt::print("\nPeak memory: {} MiB\n", usage.ru_maxrss / 1024);
   return 0;
 }
 

@@ -13,6 +13,7 @@
 #include "cli/replay/command.hpp"
 #include "cli/site/site_command.hpp"
 #include "cli/user/user_commands.hpp"
+#include "cli/work/work_commands.hpp"
 
 namespace tutti::cli {
 namespace {
@@ -59,6 +60,7 @@ Command tutti_command() {
   add("Book", change_commands());
   add("Use a reservation", reservation_commands());
   add("Use a reservation", event_commands());
+  add("Use a reservation", {run_command(), work_command()});
   add("Administer", {token_command(), users_command(), usage_command(), audit_command()});
 
   add("Run a grid", {broker_command(), site_command()});

@@ -7,37 +7,10 @@
 #include <numeric>
 #include <span>
 
+#include "protocol/utf8.hpp"
+
 namespace tutti {
 namespace {
-
-struct CodePoint {
-  char32_t value = 0;
-  std::size_t bytes = 0;
-};
-
-std::optional<CodePoint> first_code_point(std::string_view text) {
-  const auto lead = static_cast<unsigned char>(text.front());
-  if (lead < 0x80) {
-    return CodePoint{lead, 1};
-  }
-  const std::size_t bytes = 2U + (lead >= 0xe0 ? 1U : 0U) + (lead >= 0xf0 ? 1U : 0U);
-  if (lead < 0xc2 || lead > 0xf4 || text.size() < bytes) {
-    return std::nullopt;
-  }
-  char32_t value = lead & (0x7fU >> bytes);
-  for (const unsigned char next : text.substr(1, bytes - 1)) {
-    if ((next & 0xc0U) != 0x80) {
-      return std::nullopt;
-    }
-    value = (value << 6U) | (next & 0x3fU);
-  }
-  const bool overlong = (bytes == 3 && value < 0x800) || (bytes == 4 && value < 0x10000);
-  const bool surrogate = value >= 0xd800 && value <= 0xdfff;
-  if (overlong || surrogate || value > 0x10ffff) {
-    return std::nullopt;
-  }
-  return CodePoint{value, bytes};
-}
 
 /// Controls, line separators, and the marks that reorder text or hide in it.
 bool steers(char32_t value) {

@@ -2,6 +2,8 @@
 
 #include <fmt/format.h>
 #include <poll.h>
+#include <sys/resource.h>
+#include <sys/socket.h>
 #include <sys/syscall.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -57,6 +59,20 @@ class Process::Watcher {
     }
   }
 
+  /// Gives the descriptor to wait on if some input is still unsent, or else -1.
+  int send(std::string_view text) {
+    const std::lock_guard lock(mutex_);
+    unsent_ += text;
+    if (input_ && !unsent_.empty()) {
+      const ssize_t count =
+          ::send(input_.get(), unsent_.data(), unsent_.size(), MSG_DONTWAIT | MSG_NOSIGNAL);
+      if (count >= 0 || errno != EAGAIN) {
+        unsent_.erase(0, count >= 0 ? static_cast<std::size_t>(count) : unsent_.size());
+      }
+    }
+    return unsent_.empty() ? -1 : input_.get();
+  }
+
   bool await_end(std::optional<std::chrono::milliseconds> limit) {
     std::unique_lock lock(mutex_);
     const auto ended = [this] { return phase_ == Phase::ended; };
@@ -91,6 +107,7 @@ class Process::Watcher {
       Launched child = launch(command_);
       const std::lock_guard lock(mutex_);
       id_ = child.id;
+      input_ = std::move(child.input);
       phase_ = Phase::running;
       for (const int number : early_signals_) {
         ::kill(-id_, number);
@@ -123,7 +140,8 @@ class Process::Watcher {
       if (exited || pause.count() <= 0) {
         return exited;
       }
-      std::array<pollfd, 3> watched{{{.fd = child.pipes[0].get(), .events = POLLIN},
+      std::array<pollfd, 4> watched{{{.fd = send({}), .events = POLLOUT},
+                                     {.fd = child.pipes[0].get(), .events = POLLIN},
                                      {.fd = child.pipes[1].get(), .events = POLLIN},
                                      {.fd = exit_notice.get(), .events = POLLIN}}};
       ::poll(watched.data(), watched.size(), static_cast<int>(pause.count()));
@@ -165,6 +183,7 @@ class Process::Watcher {
     const std::lock_guard lock(mutex_);
     int status = 0;
     const bool known = ::waitpid(id_, &status, 0) == id_;
+    input_.close();
     outcome_.timed_out = !in_time;
     outcome_.signal = WIFSIGNALED(status) ? WTERMSIG(status) : 0;
     outcome_.exit_code = outcome_.signal != 0 ? 128 + outcome_.signal
@@ -181,6 +200,8 @@ class Process::Watcher {
   Phase phase_ = Phase::starting;
   int id_ = 0;
   std::vector<int> early_signals_;
+  Descriptor input_;
+  std::string unsent_ = command_.input_stays_open ? command_.input : std::string();
   Outcome outcome_;
   /// Last, so that it starts after the rest is made and is joined before the rest goes.
   std::jthread thread_;
@@ -199,6 +220,8 @@ void Process::signal(int number) { watcher_->signal(number); }
 
 void Process::kill() { signal(SIGKILL); }
 
+void Process::send(std::string_view text) { watcher_->send(text); }
+
 Outcome Process::wait() const {
   watcher_->await_end(std::nullopt);
   return watcher_->so_far();
@@ -211,6 +234,14 @@ std::optional<Outcome> Process::wait_for(std::chrono::milliseconds limit) const 
 std::string Process::output() const { return watcher_->so_far().output; }
 
 std::string Process::errors() const { return watcher_->so_far().errors; }
+
+void allow_many_descriptors() {
+  rlimit descriptors{};
+  if (::getrlimit(RLIMIT_NOFILE, &descriptors) == 0) {
+    descriptors.rlim_cur = descriptors.rlim_max;
+    ::setrlimit(RLIMIT_NOFILE, &descriptors);
+  }
+}
 
 Outcome run(Command command) { return Process(std::move(command)).wait(); }
 

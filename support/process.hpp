@@ -25,8 +25,10 @@ struct Command {
   std::optional<std::filesystem::path> folder;
   /// The account to run as. Any but our own takes root.
   std::optional<std::string> user;
-  /// All of its standard input.
+  /// All of its standard input, or with `input_stays_open` the start of it.
   std::string input;
+  /// For `Process::send`. The input ends when the child or this process does.
+  bool input_stays_open = false;
   /// How much of each stream is kept. The rest is read and dropped.
   std::size_t output_limit = std::size_t{16} << 20;
   /// Standard error joins standard output.
@@ -79,6 +81,9 @@ class Process {
   void signal(int number);
   void kill();
 
+  /// Adds a few bytes to an input that stays open. Does not block.
+  void send(std::string_view text);
+
   Outcome wait() const;
   std::optional<Outcome> wait_for(std::chrono::milliseconds limit) const;
 
@@ -90,6 +95,9 @@ class Process {
   class Watcher;
   std::unique_ptr<Watcher> watcher_;
 };
+
+/// Each child and each connection takes descriptors, and the usual soft limit is 1024.
+void allow_many_descriptors();
 
 /// Runs a command to its end. Blocks, so actors use `actors::Children`.
 Outcome run(Command command);

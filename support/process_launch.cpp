@@ -5,6 +5,7 @@
 #include <pwd.h>
 #include <sys/mman.h>
 #include <sys/prctl.h>
+#include <sys/socket.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -96,6 +97,15 @@ PipeEnds make_pipe_ends() {
   std::array<int, 2> ends{};
   if (::pipe2(ends.data(), O_CLOEXEC) != 0) {
     throw_system_error("Cannot make a pipe");
+  }
+  return {.read = Descriptor(ends[0]), .write = Descriptor(ends[1])};
+}
+
+/// A socket and not a pipe, so that writing to a child that has gone raises no signal.
+PipeEnds make_socket_ends() {
+  std::array<int, 2> ends{};
+  if (::socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends.data()) != 0) {
+    throw_system_error("Cannot make its standard input");
   }
   return {.read = Descriptor(ends[0]), .write = Descriptor(ends[1])};
 }
@@ -203,11 +213,12 @@ Launched launch(const Command& command) {
     throw std::runtime_error("The command is empty");
   }
   const ChildPlan plan(command);
-  const Descriptor input = make_input_file(command.input);
+  PipeEnds input = command.input_stays_open ? make_socket_ends()
+                                            : PipeEnds{.read = make_input_file(command.input)};
   PipeEnds output = make_pipe_ends();
   PipeEnds errors = make_pipe_ends();
   PipeEnds report = make_pipe_ends();
-  const std::array streams{input.get(), output.write.get(),
+  const std::array streams{input.read.get(), output.write.get(),
                            (command.merge_errors ? output : errors).write.get()};
 
   // Our signal handlers must not run in the child, nor in this thread while it reads the report.
@@ -232,7 +243,9 @@ Launched launch(const Command& command) {
   }
   ::fcntl(output.read.get(), F_SETFL, O_NONBLOCK);
   ::fcntl(errors.read.get(), F_SETFL, O_NONBLOCK);
-  return {.id = child, .pipes = {std::move(output.read), std::move(errors.read)}};
+  return {.id = child,
+          .pipes = {std::move(output.read), std::move(errors.read)},
+          .input = std::move(input.write)};
 }
 
 }  // namespace tutti::support

@@ -12,6 +12,8 @@ struct Launched {
   int id = 0;
   /// By `Stream`: the ends to read, which do not block.
   std::array<Descriptor, 2> pipes;
+  /// A socket, if its input stays open.
+  Descriptor input;
 };
 
 /// Forks and executes. Throws `std::runtime_error` if the program could not be started.

@@ -1,7 +1,6 @@
 #include "actors/broker/broker.hpp"
 
 #include <fmt/core.h>
-#include <sys/resource.h>
 
 #include <future>
 #include <memory>
@@ -11,6 +10,7 @@
 #include "actors/broker/doors.hpp"
 #include "support/folder_lock.hpp"
 #include "support/log.hpp"
+#include "support/process.hpp"
 
 namespace tutti::actors::broker {
 namespace {
@@ -37,15 +37,6 @@ transport::ServerOptions server_options_of(const brokers::BrokerConfig& config) 
                               options.address.text()));
   }
   return options;
-}
-
-/// Each site and each client takes a descriptor, and the usual soft limit is 1024.
-void allow_many_connections() {
-  rlimit descriptors{};
-  if (::getrlimit(RLIMIT_NOFILE, &descriptors) == 0) {
-    descriptors.rlim_cur = descriptors.rlim_max;
-    ::setrlimit(RLIMIT_NOFILE, &descriptors);
-  }
 }
 
 void reload_certificate_of(transport::Server& server) {
@@ -75,7 +66,7 @@ int run_broker(BrokerOptions options) {
   brokers::BrokerConfig& config = options.config;
   const transport::ServerOptions server_options = resolve_addresses(config);
   const support::FolderLock lock(options.state_folder);
-  allow_many_connections();
+  support::allow_many_descriptors();
   Runtime runtime(static_cast<std::size_t>(config.threads));
 
   // The port comes before the ledger, so that a broker which cannot listen never takes the lead.

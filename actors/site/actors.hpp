@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "actors/runtime.hpp"
+#include "actors/site/companion.hpp"
 #include "actors/site/settings.hpp"
 #include "actors/transport/connection.hpp"
 #include "actors/transport/local_socket.hpp"
@@ -76,6 +77,7 @@ struct LinkOpened {
   /// The site that the broker takes the token to be for.
   std::optional<std::string> token_name;
   UplinkActor uplink;
+  Dialler dial_api;
 };
 
 struct LinkFrame {

@@ -8,6 +8,7 @@
 #include "sites/file/site_file.hpp"
 #include "support/folder_lock.hpp"
 #include "support/log.hpp"
+#include "support/process.hpp"
 
 namespace tutti::actors::agent {
 namespace {
@@ -50,6 +51,7 @@ SiteActor open_site(Runtime& runtime, const AgentOptions& options, sites::SiteCo
 int run_agent(const AgentOptions& options) {
   Settings settings = load_settings(options);
   const support::FolderLock lock = lock_site_folder(options.state_folder);
+  support::allow_many_descriptors();
   Runtime runtime;
 
   const SiteActor site = open_site(runtime, options, std::move(settings.site));

@@ -1,13 +1,19 @@
 #pragma once
 
 #include <filesystem>
+#include <functional>
 #include <memory>
+#include <string>
 #include <vector>
 
 #include "actors/runtime/mailbox.hpp"
+#include "actors/transport/client.hpp"
 #include "sites/site.hpp"
 
 namespace tutti::actors {
+
+/// Opens a connection to a broker's API with the site's token, as `transport::dial` does.
+using Dialler = std::function<void(std::function<void(transport::DialResult)>)>;
 
 /// What a companion is given. All of it outlasts the companion.
 struct CompanionHost {
@@ -17,6 +23,8 @@ struct CompanionHost {
   /// `Timer` or `Children` that are made with it.
   Mailbox mailbox;
   std::filesystem::path state_folder;
+  /// Adds lines to the journal of what the broker asked.
+  std::function<void(const std::vector<std::string>&, Now)> journal;
 };
 
 /// A plain class that lives inside the site's actor and ties the site to something outside, as the
@@ -30,6 +38,9 @@ class Companion {
 
   /// `site.config()` has been replaced. No table that has a companion has come or gone.
   virtual void on_reload(Now now) = 0;
+
+  /// The site has reached a broker, perhaps another than before.
+  virtual void on_connected(const Dialler& /*dialler*/) {}
 };
 
 /// Those that the site's file calls for.

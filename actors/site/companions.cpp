@@ -2,6 +2,7 @@
 #include "actors/site/companion.hpp"
 #include "actors/site/instance_commands.hpp"
 #include "actors/slurm/slurm_companion.hpp"
+#include "actors/work/work_companion.hpp"
 
 namespace tutti::actors {
 
@@ -13,6 +14,9 @@ std::vector<std::unique_ptr<Companion>> make_companions(const CompanionHost& hos
   }
   if (host.site.config().power) {
     companions.push_back(std::make_unique<PowerCommands>(host));
+  }
+  if (host.site.config().work) {
+    companions.push_back(make_work_companion(host));
   }
   return companions;
 }

@@ -35,7 +35,10 @@ class SiteState {
         deadline_(mailbox_, [this] { site_.on_time(read_clocks()); }),
         journal_due_(mailbox_, [this] { flush_journal(); }),
         companions_(make_companions(
-            {.site = site_, .mailbox = mailbox_, .state_folder = setup_.state_folder})) {}
+            {.site = site_,
+             .mailbox = mailbox_,
+             .state_folder = setup_.state_folder,
+             .journal = [this](const auto& lines, Now now) { add_to_journal(lines, now); }})) {}
 
   SiteState(const SiteState&) = delete;
   SiteState& operator=(const SiteState&) = delete;
@@ -76,6 +79,9 @@ class SiteState {
     link_ = std::move(opened.connection);
     uplink_ = std::move(opened.uplink);
     site_.on_connected(read_clocks());
+    for (const auto& companion : companions_) {
+      companion->on_connected(opened.dial_api);
+    }
     settle();
   }
 

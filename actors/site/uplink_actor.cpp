@@ -80,6 +80,8 @@ class UplinkState {
       try_again(failure.error());
       return;
     }
+    api_options_ = options;
+    api_options_.url = broker_;
     transport::dial(loop_, std::move(options), [this, mailbox = mailbox_](auto result) {
       mailbox.post([this, result] { on_dialled(result); });
     });
@@ -101,7 +103,10 @@ class UplinkState {
     send(site_, LinkOpened{.connection = connection,
                            .token_name =
                                name == headers.end() ? std::nullopt : std::optional(name->second),
-                           .uplink = caf::actor_cast<UplinkActor>(self_)});
+                           .uplink = caf::actor_cast<UplinkActor>(self_),
+                           .dial_api = [&loop = loop_, options = api_options_](auto done) {
+                             transport::dial(loop, options, std::move(done));
+                           }});
     connection->start({.on_message = FrameFeed(site_, connection),
                        .on_close = [site = site_](transport::Closed how) {
                          send(site, LinkClosed{.how = std::move(how)});
@@ -150,6 +155,7 @@ class UplinkState {
   LinkSettings settings_;
   RedialSchedule schedule_;
   transport::Url broker_;
+  transport::DialOptions api_options_;
   Monotonic opened_{};
   std::set<std::string> said_;
 };

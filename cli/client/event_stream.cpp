@@ -6,12 +6,6 @@
 #include "protocol/api.hpp"
 
 namespace tutti::cli {
-namespace {
-
-/// Whoever waits for next week's booking should outlast the broker's maintenance.
-constexpr Millis outage_patience = std::chrono::hours{1};
-
-}  // namespace
 
 EventStream::EventStream(Client& client, std::optional<std::int64_t> after) : client_(&client) {
   subscribe(after);

@@ -7,6 +7,9 @@
 
 namespace tutti::cli {
 
+/// Whoever waits for next week's booking should outlast the broker's maintenance.
+inline constexpr Millis outage_patience = std::chrono::hours{1};
+
 /// The caller's events, in order, with none lost or repeated across restarts and failovers.
 /// It borrows the client.
 class EventStream {

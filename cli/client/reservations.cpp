@@ -22,18 +22,23 @@ json::value get_reservation(Client& client, const ReservationId& id) {
   return client.call("reservation.get", to_json(api::GetParams{id}));
 }
 
-json::value list_reservations(Client& client, api::ListParams params) {
-  json::value all = client.call("reservation.list", to_json(params));
+json::value call_for_pages(Client& client, std::string_view method, json::value params,
+                           std::string_view items) {
+  json::value all = client.call(method, params);
   json::object& fields = all.as_object();
-  while (!params.limit && fields["cursor"].is_string()) {
-    params.cursor = from_json<std::string>(fields["cursor"]);
-    json::value page = client.call("reservation.list", to_json(params));
-    for (json::value& reservation : page.at("reservations").as_array()) {
-      fields["reservations"].as_array().push_back(std::move(reservation));
+  while (!params.as_object().contains("limit") && fields["cursor"].is_string()) {
+    params.as_object()["cursor"] = fields["cursor"];
+    json::value page = client.call(method, params);
+    for (json::value& item : page.at(items).as_array()) {
+      fields[items].as_array().push_back(std::move(item));
     }
     fields["cursor"] = page.as_object()["cursor"];
   }
   return all;
+}
+
+json::value list_reservations(Client& client, const api::ListParams& params) {
+  return call_for_pages(client, "reservation.list", to_json(params), "reservations");
 }
 
 json::value extend_reservation(Client& client, Change change, Duration addition) {

@@ -12,7 +12,9 @@ namespace tutti::cli {
 json::value get_reservation(Client& client, const ReservationId& id);
 
 /// Every page as one, or only the first if `params` has a limit.
-json::value list_reservations(Client& client, api::ListParams params);
+json::value call_for_pages(Client& client, std::string_view method, json::value params,
+                           std::string_view items);
+json::value list_reservations(Client& client, const api::ListParams& params);
 
 /// Adds to the duration, once, whatever others change meanwhile and whichever broker answers.
 /// `change` gives the id, and perhaps `if_version`, `dry_run` and `explain`.

@@ -7,8 +7,8 @@
 #include <boost/json.hpp>
 #include <system_error>
 
+#include "cli/output/progress_bar.hpp"
 #include "cli/output/terminal.hpp"
-#include "cli/replay/progress_bar.hpp"
 #include "cli/replay/report.hpp"
 #include "protocol/json_codec.hpp"
 #include "protocol/text.hpp"

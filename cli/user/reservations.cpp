@@ -34,7 +34,7 @@ int list_my_reservations(const Arguments& arguments) {
                          .limit = arguments.integer("--limit"),
                          .cursor = arguments.text("--cursor")};
   Client client(arguments);
-  const Reply<api::ReservationPage> reply(list_reservations(client, std::move(params)));
+  const Reply<api::ReservationPage> reply(list_reservations(client, params));
   const api::ReservationPage& page = reply.value;
   if (arguments.json()) {
     print_json(reply.raw);

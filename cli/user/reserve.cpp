@@ -9,6 +9,7 @@
 #include "cli/user/user_commands.hpp"
 #include "cli/views/reservation_view.hpp"
 #include "cli/views/words.hpp"
+#include "cli/work/work_commands.hpp"
 #include "protocol/local_time.hpp"
 #include "protocol/text.hpp"
 #include "support/random.hpp"
@@ -66,6 +67,10 @@ int reserve_nodes(const Arguments& arguments) {
   if (request.dry_run && arguments.has("--wait")) {
     Arguments::refuse("--wait", "A dry run books nothing to wait for.");
   }
+  const bool runs = !arguments.trailing().empty();
+  if (request.dry_run && runs) {
+    Arguments::refuse("--dry-run", "It books nothing to run the command on.");
+  }
   // With a key, the request can be sent again to whichever broker leads.
   if (!request.key && !request.dry_run) {
     request.key = support::random_text(26);
@@ -76,6 +81,11 @@ int reserve_nodes(const Arguments& arguments) {
   Reply<Reservation> booked(negotiate(arguments, request.tasks ? "task" : "node", [&] {
     return client.call("reservation.create", to_json(request));
   }));
+  if (const auto& id = booked.value.id; id && runs) {
+    print_note(printable(fmt::format("Booked {}: {}.", id->text, distribution_of(booked.value))) +
+               "\n");
+    return run_everywhere(arguments, client, *id, Afterwards::release);
+  }
   if (!arguments.json()) {
     print_reservation(booked.value);
   }
@@ -106,8 +116,10 @@ Command reserve_command() {
                "tutti reserve --nodes 24 --duration 5h --site sdsc --site ncsa:1- --explain",
                "tutti reserve --site a/gpu:2 --site b/cpu:64 --duration 6h --at 'tomorrow 9:00'",
                "tutti reserve --tasks 64 --memory-per-task 2GiB --duration 30m --wait",
+               "tutti reserve --nodes 4 --duration 10m -- hostname",
                "tutti reserve --file job.toml --dry-run"},
           .options = with_negotiation_options(std::move(options)),
+          .trailing = "Run this on every node, as 'tutti run' does, and then release them",
           .run = reserve_nodes};
 }
 

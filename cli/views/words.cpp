@@ -7,6 +7,7 @@
 
 #include "protocol/error.hpp"
 #include "protocol/local_time.hpp"
+#include "protocol/shell_words.hpp"
 #include "protocol/text.hpp"
 #include "protocol/time_text.hpp"
 
@@ -56,11 +57,7 @@ std::string shell_word(std::string_view text) {
   if (!text.empty() && std::ranges::all_of(text, is_plain)) {
     return std::string(text);
   }
-  std::string word = "'";
-  for (const char c : printable(text)) {
-    word += c == '\'' ? R"('\'')" : std::string(1, c);
-  }
-  return word + "'";
+  return single_quoted(printable(text));
 }
 
 std::string section(std::string_view heading, const Table& table) {

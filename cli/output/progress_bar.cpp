@@ -1,4 +1,4 @@
-#include "cli/replay/progress_bar.hpp"
+#include "cli/output/progress_bar.hpp"
 
 #include <fmt/core.h>
 

@@ -1,0 +1,130 @@
+#include "cli/work/command_file.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <optional>
+#include <string>
+#include <utility>
+
+#include "protocol/error.hpp"
+#include "protocol/json_codec.hpp"
+#include "protocol/text.hpp"
+
+namespace tutti::cli {
+namespace {
+
+/// Splits as a shell would. Whatever a shell would act on is refused, since none will.
+class CommandLines {
+ public:
+  explicit CommandLines(std::string_view text) : rest_(text) {}
+
+  std::vector<api::WorkSpec> read() {
+    while (!rest_.empty()) {
+      const char letter = take();
+      if (letter == '\n') {
+        end_command();
+      } else if (letter == ' ' || letter == '\t') {
+        end_word();
+      } else if (letter == '#' && !word_) {
+        rest_.remove_prefix(std::min(rest_.find('\n'), rest_.size()));
+      } else if (letter == '\'' || letter == '"') {
+        read_quoted(letter);
+      } else if (letter == '\\') {
+        read_escaped();
+      } else {
+        add_unless_among("|&;<>()$`*?", letter);
+      }
+    }
+    end_command();
+    return std::move(units_);
+  }
+
+ private:
+  char take() {
+    const char letter = rest_.front();
+    rest_.remove_prefix(1);
+    line_ += letter == '\n' ? 1 : 0;
+    if (letter == '\0') {
+      refuse("It has a NUL, which no program can be given.");
+    }
+    return letter;
+  }
+
+  std::string& word() { return word_ ? *word_ : word_.emplace(); }
+
+  void add_unless_among(std::string_view special, char letter) {
+    if (special.find(letter) != std::string_view::npos) {
+      refuse(
+          fmt::format("No shell reads this file, so {} would be plain text. Put it in single "
+                      "quotes, or write the line as: sh -c '...'",
+                      quote(std::string(1, letter))));
+    }
+    word() += letter;
+  }
+
+  void read_escaped() {
+    if (rest_.empty()) {
+      refuse("Nothing follows its backslash.");
+    }
+    if (const char letter = take(); letter != '\n') {
+      word() += letter;
+    }
+  }
+
+  /// Within one line, so that a lost quote cannot swallow the commands after it.
+  void read_quoted(char mark) {
+    word();
+    while (!rest_.empty() && rest_.front() != '\n') {
+      const char letter = take();
+      if (letter == mark) {
+        return;
+      }
+      if (mark == '"' && letter == '\\' && rest_.substr(0, 1).find_first_of("\"\\$`\n") == 0) {
+        read_escaped();
+      } else {
+        add_unless_among(mark == '"' ? "$`" : "", letter);
+      }
+    }
+    refuse("A quote is not closed.");
+  }
+
+  void end_word() {
+    if (word_) {
+      command_.push_back(*std::exchange(word_, std::nullopt));
+    }
+  }
+
+  void end_command() {
+    end_word();
+    if (!command_.empty()) {
+      units_.push_back({.command = std::exchange(command_, {})});
+    }
+  }
+
+  [[noreturn]] void refuse(std::string_view sentence) const {
+    throw Failure(Reason::invalid, fmt::format("Line {}: {}", line_, sentence));
+  }
+
+  std::string_view rest_;
+  Count line_ = 1;
+  std::optional<std::string> word_;
+  std::vector<std::string> command_;
+  std::vector<api::WorkSpec> units_;
+};
+
+}  // namespace
+
+std::vector<api::WorkSpec> parse_command_file(std::string_view text) {
+  const std::size_t first = text.find_first_not_of(" \t\n");
+  const bool is_json =
+      first != std::string_view::npos && (text[first] == '[' || text[first] == '{');
+  std::vector<api::WorkSpec> units =
+      is_json ? from_json<std::vector<api::WorkSpec>>(parse_json(text)) : CommandLines(text).read();
+  if (units.empty()) {
+    throw Failure(Reason::invalid, "It has no commands.");
+  }
+  return units;
+}
+
+}  // namespace tutti::cli

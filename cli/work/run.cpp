@@ -1,0 +1,229 @@
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <csignal>
+#include <cstdlib>
+#include <map>
+#include <mutex>
+#include <thread>
+#include <utility>
+
+#include "actors/runtime/signals.hpp"
+#include "cli/client/call.hpp"
+#include "cli/client/reservations.hpp"
+#include "cli/work/units.hpp"
+#include "cli/work/work_commands.hpp"
+#include "protocol/text.hpp"
+#include "support/random.hpp"
+
+namespace tutti::cli {
+namespace {
+
+constexpr int status_after_interrupt = 128 + SIGINT;
+
+/// Prints whole lines, so that those of different nodes do not mix.
+class LabelledOutput {
+ public:
+  explicit LabelledOutput(bool labelled) : labelled_(labelled) {}
+
+  void add(const api::WorkEvent& event) {
+    const api::WorkStream stream = event.stream.value_or(api::WorkStream::output);
+    std::string& pending = pending_[{event.id, stream}];
+    pending += event.text.value_or("");
+    print_lines(event, stream, pending,
+                pending.size() > longest_line ? pending.size() : pending.rfind('\n') + 1);
+  }
+
+  void close(const api::WorkEvent& event) {
+    for (const auto stream : {api::WorkStream::output, api::WorkStream::error}) {
+      if (auto pending = pending_.extract({event.id, stream})) {
+        print_lines(event, stream, pending.mapped(), pending.mapped().size());
+      }
+    }
+  }
+
+  static std::string label_of(const api::WorkEvent& event) {
+    return printable(fmt::format("{}/{}", event.site.value_or(""), event.host.value_or("")));
+  }
+
+ private:
+  static constexpr std::size_t longest_line = std::size_t{1} << 20;
+
+  void print_lines(const api::WorkEvent& event, api::WorkStream stream, std::string& pending,
+                   std::size_t length) const {
+    const std::string label = label_of(event);
+    std::string_view text = std::string_view(pending).substr(0, length);
+    std::string lines;
+    while (labelled_ && !text.empty()) {
+      const std::string_view line = text.substr(0, text.find('\n'));
+      lines.append(label).append(": ").append(line).append("\n");
+      text.remove_prefix(std::min(line.size() + 1, text.size()));
+    }
+    print_command_output(lines.append(text), stream);
+    pending.erase(0, length);
+  }
+
+  bool labelled_;
+  std::map<std::pair<std::string, api::WorkStream>, std::string> pending_;
+};
+
+/// What a run must undo when it is cut short. A signal is passed on from a thread and a connection
+/// of its own, and the command's main thread then learns of the effects as it would of any others.
+class RunGuard {
+ public:
+  RunGuard(const Access& access, ReservationId id, Afterwards afterwards)
+      : client_(access), id_(std::move(id)), afterwards_(afterwards) {}
+  RunGuard(const RunGuard&) = delete;
+  RunGuard& operator=(const RunGuard&) = delete;
+  ~RunGuard() { signals_.request_stop(1); }
+
+  api::WorkSubmitted submit(Client& client, const api::WorkRun& run) {
+    const std::lock_guard lock(mutex_);
+    api::WorkSubmitted submitted = ask<api::WorkSubmitted>(client, "work.run", run).value;
+    batch_ = submitted.batch;
+    return submitted;
+  }
+
+  /// Never throws: a failure to tidy up must not hide the command's own result.
+  void tidy_up(Client& client, bool has_ended) {
+    try {
+      if (afterwards_ == Afterwards::release) {
+        client.call("reservation.cancel", to_json(api::CancelParams{id_, "Its command is over."}));
+      } else if (batch_ && !has_ended) {
+        client.call("work.stop", to_json(api::WorkStop{*batch_}));
+      }
+    } catch (const Failure& failure) {
+      print_warning(fmt::format("Run '{}' yourself. {}",
+                                afterwards_ == Afterwards::release
+                                    ? "tutti cancel " + id_.text
+                                    : "tutti work cancel " + batch_.value_or(""),
+                                failure.what()));
+    }
+  }
+
+ private:
+  void listen() {
+    while (signals_.wait().value_or(0) == 0) {
+      const std::lock_guard lock(mutex_);
+      if (!batch_ || std::exchange(interrupted_, true) || !interrupt(*batch_)) {
+        tidy_up(client_, false);
+        std::_Exit(status_after_interrupt);
+      }
+    }
+  }
+
+  bool interrupt(const std::string& batch) {
+    try {
+      print_note("Interrupting. Ctrl-C again ends the commands.\n");
+      client_.call("work.stop", to_json(api::WorkStop{.batch = batch, .interrupt = true}));
+      return true;
+    } catch (const Failure&) {
+      return false;
+    }
+  }
+
+  Client client_;
+  ReservationId id_;
+  Afterwards afterwards_;
+  std::mutex mutex_;
+  std::optional<std::string> batch_;
+  bool interrupted_ = false;
+  actors::Signals signals_;
+  std::jthread listener_{[this] { listen(); }};
+};
+
+int follow_run(const Arguments& arguments, Client& client, const api::WorkSubmitted& submitted) {
+  const api::WorkFilter filter{.batch = submitted.batch};
+  LabelledOutput output(!arguments.has("--no-labels"));
+  std::int64_t worst = 0;
+  follow_units(
+      client, filter, submitted.seq, std::ssize(submitted.ids), [&](const api::WorkEvent& event) {
+        if (event.type == "work.output" && !arguments.json()) {
+          output.add(event);
+        } else if (ends_unit(event)) {
+          output.close(event);
+        }
+        if (ends_unit(event) && event.exit_code != 0) {
+          worst = std::max(worst, std::clamp<std::int64_t>(event.exit_code.value_or(1), 1, 255));
+          print_warning(fmt::format("{} on {} {}", event.id, LabelledOutput::label_of(event),
+                                    ending_of(event)));
+        }
+      });
+  if (arguments.json()) {
+    print_json(list_units(client, {filter}));
+  }
+  return static_cast<int>(worst);
+}
+
+int run_in_reservation(const Arguments& arguments) {
+  if (arguments.trailing().empty()) {
+    throw Failure(Reason::invalid, "Give the command after '--', as in: tutti run ID -- hostname");
+  }
+  Client client(arguments);
+  return run_everywhere(arguments, client, {arguments.required("ID")}, Afterwards::keep);
+}
+
+}  // namespace
+
+void check_sites_run_work(Client& client, const ReservationId& id, bool all_of_them) {
+  const std::vector<Part> parts = Reply<Reservation>(get_reservation(client, id)).value.parts;
+  const auto sites =
+      ask<api::SiteList>(client, "site.list", json::value(json::object())).value.sites;
+  std::size_t unwilling = 0;
+  for (const Part& part : parts) {
+    const auto site = std::ranges::find(sites, part.site, &api::SiteEntry::name);
+    if (site == sites.end()) {
+      continue;
+    }
+    if (!site->runs_work && (all_of_them || ++unwilling == parts.size())) {
+      throw Failure(Reason::forbidden,
+                    fmt::format("Site {} runs no commands, since its file has no [work]. Start "
+                                "them yourself, on the nodes that 'tutti hosts' lists.",
+                                quote(part.site)));
+    }
+    if (!site->online) {
+      print_warning(fmt::format("Site {} is offline, and can start nothing until it is back.",
+                                quote(part.site)));
+    }
+  }
+}
+
+int run_everywhere(const Arguments& arguments, Client& client, const ReservationId& id,
+                   Afterwards afterwards) {
+  RunGuard guard(client.access(), id, afterwards);
+  try {
+    check_is_text(arguments.trailing());
+    check_sites_run_work(client, id, true);
+    await_reservation(client, id, Milestone::start);
+    // A new connection has no subscription, whose events nobody would read.
+    client.reconnect(monotonic_clock() + Client::failover_patience);
+    const api::WorkRun run{.reservation = id,
+                           .command = arguments.trailing(),
+                           .name = arguments.text("--name").value_or(""),
+                           .key = support::random_text(26)};
+    const int status = follow_run(arguments, client, guard.submit(client, run));
+    guard.tidy_up(client, true);
+    return status;
+  } catch (const Failure&) {
+    guard.tidy_up(client, false);
+    throw;
+  }
+}
+
+Command run_command() {
+  return {.name = "run",
+          .summary = "Start a command on every node of a reservation, all together",
+          .details =
+              "It waits for the start, and prints the output with each line's site and "
+              "node. The command finds TUTTI_RANK, TUTTI_SIZE and TUTTI_HOSTS in its "
+              "environment. Ctrl-C is passed on, and the exit status is the highest of all.",
+          .examples = {"tutti run r-7k2m9q -- hostname",
+                       "tutti run r-7k2m9q -- sh -c 'echo $TUTTI_RANK of $TUTTI_SIZE'"},
+          .options = with_broker_options({argument("ID", "The reservation"),
+                                          {"--name", "TEXT", "A label for 'tutti work list'"},
+                                          {"--no-labels", "", "Leave out the site and the node"}}),
+          .trailing = "The program and its arguments, which no shell reads",
+          .run = run_in_reservation};
+}
+
+}  // namespace tutti::cli

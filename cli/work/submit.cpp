@@ -1,0 +1,178 @@
+#include <fmt/core.h>
+
+#include <utility>
+
+#include "cli/client/call.hpp"
+#include "cli/work/command_file.hpp"
+#include "cli/work/units.hpp"
+#include "cli/work/work_commands.hpp"
+#include "protocol/limits.hpp"
+#include "protocol/text.hpp"
+#include "support/random.hpp"
+#include "support/text_file.hpp"
+
+namespace tutti::cli {
+namespace {
+
+constexpr std::size_t largest_command_file = std::size_t{256} << 20;
+
+std::vector<api::WorkSpec> read_command_file(const std::string& path) {
+  try {
+    return parse_command_file(
+        support::read_text_file(path == "-" ? "/dev/stdin" : path, largest_command_file));
+  } catch (const support::TextError& error) {
+    throw Failure(Reason::invalid, fmt::format("{}: {}", printable(path), error.what()));
+  } catch (const Failure& failure) {
+    throw Failure(Reason::invalid, fmt::format("{}: {}", printable(path), failure.what()));
+  }
+}
+
+std::vector<api::WorkSpec> units_from(const Arguments& arguments) {
+  const auto file = arguments.text("--file");
+  if (file.has_value() != arguments.trailing().empty()) {
+    throw Failure(Reason::invalid, "Give either one command after '--', or a --file of them.");
+  }
+  check_is_text(arguments.trailing());
+  const auto name = arguments.text("--name");
+  const auto flops = arguments.number("--flops");
+  const auto iops = arguments.number("--iops");
+  const auto disk = arguments.size("--disk");
+  const auto limit = arguments.duration("--max-time");
+  std::vector<api::WorkSpec> units =
+      file ? read_command_file(*file) : std::vector{api::WorkSpec{arguments.trailing()}};
+  for (api::WorkSpec& unit : units) {
+    unit.name = name.value_or(unit.name);
+    unit.flops = flops.value_or(unit.flops);
+    unit.iops = iops.value_or(unit.iops);
+    unit.disk = disk.value_or(unit.disk);
+    unit.max_seconds = limit ? limit : unit.max_seconds;
+  }
+  return units;
+}
+
+/// As few as the limits on one call allow.
+std::vector<api::WorkSubmission> submissions_from(const Arguments& arguments) {
+  constexpr std::size_t room = limits::message_bytes - 4'096;
+  const std::string key = arguments.text("--key").value_or(support::random_text(26));
+  const auto id = arguments.text("--reservation");
+  std::vector<api::WorkSubmission> submissions;
+  std::size_t bytes = 0;
+  for (api::WorkSpec& unit : units_from(arguments)) {
+    const std::size_t size = json::serialize(to_json(unit)).size() + 1;
+    bytes += size;
+    if (submissions.empty() || bytes > room ||
+        submissions.back().units.size() == limits::units_in_submission) {
+      bytes = size;
+      submissions.push_back(
+          {.reservation = id ? std::optional(ReservationId{*id}) : std::nullopt,
+           .key = submissions.empty() ? key : fmt::format("{}/{}", key, submissions.size())});
+    }
+    submissions.back().units.push_back(std::move(unit));
+  }
+  return submissions;
+}
+
+/// If one is refused, those before it are cancelled.
+std::vector<Reply<api::WorkSubmitted>> submit_all(Client& client,
+                                                  const std::vector<api::WorkSubmission>& all) {
+  std::vector<Reply<api::WorkSubmitted>> batches;
+  try {
+    for (const api::WorkSubmission& submission : all) {
+      batches.push_back(ask<api::WorkSubmitted>(client, "work.submit", submission));
+    }
+  } catch (const Failure& failure) {
+    // Under a key that was used for other work, they are an earlier command's.
+    for (const auto& batch : batches) {
+      const bool stopped = failure.error().reason != Reason::conflict &&
+                           failure.error().reason != Reason::broker_unavailable &&
+                           client.try_call("work.stop", to_json(api::WorkStop{batch.value.batch}),
+                                           Client::failover_patience);
+      print_warning(fmt::format("Batch {}, with {} from before the refusal, {}.", batch.value.batch,
+                                counted(std::ssize(batch.value.ids), "unit"),
+                                stopped ? "is cancelled" : "stays queued"));
+    }
+    throw;
+  }
+  return batches;
+}
+
+int await_batches(const Arguments& arguments, Client& client,
+                  const std::vector<Reply<api::WorkSubmitted>>& batches) {
+  json::array units;
+  Count submitted = 0;
+  Count done = 0;
+  for (const auto& batch : batches) {
+    const api::WorkFilter filter{.batch = batch.value.batch};
+    submitted += std::ssize(batch.value.ids);
+    done += Reply<api::WorkCounts>(await_units(client, filter)).value.done;
+    if (arguments.json() || !arguments.has("--file")) {
+      const json::array listed = list_units(client, {filter}).at("units").as_array();
+      units.insert(units.end(), listed.begin(), listed.end());
+    }
+  }
+  if (arguments.json()) {
+    print_json({{"units", units}});
+  } else if (arguments.has("--file")) {
+    print(fmt::format("{} of {} done.\n", done, counted(submitted, "unit")));
+  } else {
+    print_command_output(Reply<api::WorkUnit>(units.at(0)).value.output, api::WorkStream::output);
+  }
+  return done == submitted ? 0 : 1;
+}
+
+int submit_units(const Arguments& arguments) {
+  const std::vector<api::WorkSubmission> submissions = submissions_from(arguments);
+  Client client(arguments);
+  if (const auto& id = submissions.front().reservation) {
+    check_sites_run_work(client, *id, false);
+  }
+  const auto batches = submit_all(client, submissions);
+  json::value result = batches.front().raw;
+  json::array& ids = result.as_object()["ids"].emplace_array();
+  std::string text;
+  for (const auto& batch : batches) {
+    const std::vector<std::string>& own = batch.value.ids;
+    ids.insert(ids.end(), own.begin(), own.end());
+    text += printable(own.size() == 1 ? fmt::format("Queued {}.", own.at(0))
+                                      : fmt::format("Queued {} to {} as batch {}.", own.at(0),
+                                                    own.back(), batch.value.batch)) +
+            "\n";
+  }
+  if (arguments.has("--wait")) {
+    print_note(text);
+    return await_batches(arguments, client, batches);
+  }
+  arguments.json() ? print_json(result) : print(text);
+  return 0;
+}
+
+}  // namespace
+
+Command submit_command() {
+  return {
+      .name = "submit",
+      .summary = "Queue one command, or a file of them",
+      .details =
+          "Each runs once, on one slot: of the reservation, or without one at any site "
+          "that lends its idle slots. Flags hold for every unit. With --wait, the exit "
+          "status is 1 unless all are done, and Ctrl-C leaves them queued.",
+      .examples = {"tutti work submit --reservation r-7k2m9q --file commands.txt --wait",
+                   "tutti work submit --flops 2e12 --max-time 1h -- /opt/sim --seed 7"},
+      .options = with_broker_options(
+          {{"--file", "FILE", "One command a line, or a JSON list of units; - for standard input"},
+           {"--reservation", "ID", "Run them in this reservation"},
+           {"--name", "TEXT", "A label"},
+           {"--flops", "N", "The floating-point operations that a unit takes"},
+           {"--iops", "N", "The integer operations that a unit takes"},
+           {"--disk", "SIZE", "The disk space that a unit needs"},
+           {.name = "--max-time",
+            .value = "D",
+            .help = "End a unit after this long, and pass over hosts that would need longer",
+            .alias = "--max-seconds"},
+           {"--key", "TEXT", "Submitting again with this key queues nothing more"},
+           {"--wait", "", "Show progress until all have ended, and a single command's output"}}),
+      .trailing = "The program and its arguments, which no shell reads",
+      .run = submit_units};
+}
+
+}  // namespace tutti::cli

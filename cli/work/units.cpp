@@ -1,0 +1,75 @@
+#include "cli/work/units.hpp"
+
+#include <fmt/core.h>
+
+#include <utility>
+
+#include "cli/client/call.hpp"
+#include "cli/client/event_stream.hpp"
+#include "cli/client/reservations.hpp"
+#include "protocol/text.hpp"
+#include "protocol/utf8.hpp"
+
+namespace tutti::cli {
+
+json::value list_units(Client& client, const api::WorkListParams& params) {
+  return call_for_pages(client, "work.list", to_json(params), "units");
+}
+
+void follow_units(Client& client, const api::WorkFilter& filter, std::int64_t after, Count left,
+                  const std::function<void(const api::WorkEvent&)>& seen) {
+  while (left > 0) {
+    api::WorkEvents page;
+    try {
+      page = ask<api::WorkEvents>(client, "work.events",
+                                  api::WorkEventsParams{filter, after, limits::work_wait},
+                                  Repeat::unsafe)
+                 .value;
+    } catch (const Failure& failure) {
+      if (failure.error().reason != Reason::broker_unavailable) {
+        throw;
+      }
+      client.reconnect(monotonic_clock() + outage_patience);
+      continue;
+    }
+    after = page.seq;
+    for (const api::WorkEvent& event : page.events) {
+      seen(event);
+      left -= ends_unit(event) ? 1 : 0;
+    }
+  }
+}
+
+bool ends_unit(const api::WorkEvent& event) {
+  return event.type == "work.done" || event.type == "work.failed" || event.type == "work.cancelled";
+}
+
+std::string ending_of(const api::WorkEvent& event) {
+  const std::string how = event.exit_code ? fmt::format("exited with status {}", *event.exit_code)
+                          : event.type == "work.cancelled" ? "was cancelled"
+                                                           : "failed";
+  return fmt::format("{}.{}{}", how, event.reason ? " " : "", event.reason.value_or(""));
+}
+
+void print_command_output(std::string_view text, api::WorkStream stream) {
+  const bool is_error = stream == api::WorkStream::error;
+  std::string shown;
+  while (!text.empty() && is_terminal(is_error ? Channel::errors : Channel::output)) {
+    const std::size_t length = std::min(text.find_first_of("\t\n"), text.size());
+    shown.append(printable(text.substr(0, length))).append(text.substr(length, 1));
+    text.remove_prefix(std::min(length + 1, text.size()));
+  }
+  is_error ? print_note(shown.append(text)) : print(shown.append(text));
+}
+
+void check_is_text(const std::vector<std::string>& command) {
+  for (const std::string& word : command) {
+    if (valid_utf8(word) != word) {
+      throw Failure(
+          Reason::invalid,
+          fmt::format("{} is not UTF-8, as each word of a command must be.", quote(word)));
+    }
+  }
+}
+
+}  // namespace tutti::cli

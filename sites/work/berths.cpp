@@ -1,0 +1,69 @@
+#include "sites/work/berths.hpp"
+
+#include <algorithm>
+#include <vector>
+
+#include "protocol/hostlist.hpp"
+#include "sites/placement/allocator.hpp"
+#include "sites/site.hpp"
+
+namespace tutti::sites::work {
+namespace {
+
+void add_reserved_berths(const Site& site, const ReservationId& id, Now now, Berths& berths) {
+  const std::optional<PartRecord> part = site.part(id);
+  if (!part || !part->spec.interval.contains(now.instant())) {
+    return;
+  }
+  const Inventory& inventory = site.allocator().inventory();
+  for (const Placement& placement : part->plan.placements) {
+    for (const NodeGroup& group : placement.groups) {
+      for (const std::string& host : expand_hostlist(group.hosts)) {
+        if (const auto node = inventory.find(host)) {
+          berths[{id, host}] = {.slots = group.tasks > 0 ? group.tasks : group.slots,
+                                .end = part->spec.interval.end,
+                                .pool = inventory.pool_of(*node).config.name,
+                                .slurm_reservation = placement.slurm_reservation};
+        }
+      }
+    }
+  }
+}
+
+void add_idle_berths(const Site& site, Now now, Berths& berths) {
+  const Allocator& allocator = site.allocator();
+  const std::vector<NodeView> nodes = site.status({}, now).nodes;
+  const std::vector<NodeSpare> present = allocator.spare(now.instant());
+  const std::vector<NodeSpare> coming = allocator.spare(now.instant() + grace + Duration{1});
+  for (NodeId id = 0; id < nodes.size(); ++id) {
+    const NodeView& node = nodes[id];
+    const bool exclusive = allocator.inventory().pool_of(id).exclusive();
+    const auto idle = [&](const NodeSpare& spare) {
+      return spare.blocked || (spare.used && exclusive) ? 0 : spare.slots;
+    };
+    const Count slots = std::min(idle(present[id]), idle(coming[id]));
+    if (slots > 0 && node.state != NodeState::down && node.power == PowerState::on) {
+      berths[{{}, node.name}] = {.slots = slots, .drained = node.state == NodeState::drained};
+    }
+  }
+}
+
+}  // namespace
+
+Berths survey_berths(const Site& site, const std::set<ReservationId>& reservations, Now now) {
+  const SiteConfig& config = site.config();
+  Berths berths;
+  if (!config.work || config.read_only) {
+    return berths;
+  }
+  for (const ReservationId& id : reservations) {
+    if (!id.text.empty()) {
+      add_reserved_berths(site, id, now, berths);
+    } else if (config.work->unbound) {
+      add_idle_berths(site, now, berths);
+    }
+  }
+  return berths;
+}
+
+}  // namespace tutti::sites::work

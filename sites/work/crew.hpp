@@ -1,0 +1,95 @@
+#pragma once
+
+#include <map>
+#include <optional>
+#include <set>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "sites/config.hpp"
+#include "sites/work/effects.hpp"
+#include "sites/work/output.hpp"
+
+namespace tutti::sites::work {
+
+/// What a place holds that has not ended, runs apart.
+struct Load {
+  Count units = 0;
+  /// Each unit counts as the mark at most, so that a long one leaves the other slots in use.
+  double seconds = 0;
+  Bytes disk = 0;
+};
+
+/// The units that a site holds, from their arrival until the broker has heard how they ended. It
+/// starts each when its place has a free slot, and stops it when the place has gone.
+class Crew {
+ public:
+  /// The effects must outlive this.
+  explicit Crew(WorkEffects& effects) : effects_(effects) {}
+
+  void take(api::WorkAssignment unit, const Place& place, const SiteConfig& config);
+  /// One that an earlier run of the agent kept.
+  void take(api::WorkReport report);
+
+  /// The broker wants no more of it.
+  void dismiss(api::Ticket ticket, Now now);
+  void interrupt(api::Ticket ticket);
+
+  void on_output(api::Ticket ticket, api::WorkStream stream, std::string_view bytes);
+  void on_exit(api::Ticket ticket, const support::Outcome& outcome, Now now);
+  void on_receipt(api::Ticket ticket, bool accepted);
+  /// No call that was under way will be answered.
+  void on_disconnected();
+
+  void advance(const Berths& berths, const SiteConfig& config, Now now);
+  /// Makes the calls that are due, as long as fewer than `most` are under way.
+  void tell_broker(Count most);
+
+  std::size_t size() const { return jobs_.size(); }
+  std::vector<api::Ticket> tickets() const;
+  std::set<ReservationId> reservations() const;
+  std::map<Place, Load> loads(Duration mark) const;
+  /// Whether the node's launcher has just failed, so that it should be sent nothing for now.
+  bool is_resting(const std::string& host) const { return resting_.contains(host); }
+
+ private:
+  enum class Phase { waiting, running, ended };
+
+  struct Job {
+    api::WorkAssignment unit;
+    Place place;
+    Output output{unit};
+    Phase phase = Phase::waiting;
+    Monotonic began{};
+    /// Once it is being stopped: the last step, and when the next is due.
+    std::optional<Nudge> stop;
+    Monotonic next_stop{};
+    bool interrupted = false;
+    bool awaits_reading = false;
+    bool dismissed = false;
+    /// A call is under way, and it is the last.
+    bool calling = false;
+    bool concluding = false;
+    /// Why the site ended it.
+    std::string reason;
+    bool handed_back = false;
+    /// Absent in one that is handed back.
+    std::optional<api::WorkReport> report;
+  };
+
+  void supervise(Job& job, bool has_room, Now now);
+  void start(Job& job, const Berth& berth, const SiteConfig& config, Now now);
+  bool refuse(Job& job, const SiteConfig& config);
+  void stop(Job& job, std::string reason, Now now);
+  void finish(Job& job, int exit_code);
+  void forget(api::Ticket ticket);
+
+  WorkEffects& effects_;
+  /// Tickets rise, so this is the order of arrival.
+  std::map<api::Ticket, Job> jobs_;
+  std::map<std::string, Monotonic> resting_;
+  Count calls_ = 0;
+};
+
+}  // namespace tutti::sites::work

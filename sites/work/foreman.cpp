@@ -1,0 +1,164 @@
+#include "sites/work/foreman.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <utility>
+
+#include "protocol/limits.hpp"
+#include "protocol/text.hpp"
+#include "sites/work/vetting.hpp"
+
+namespace tutti::sites::work {
+namespace {
+
+/// Requests and the crew's calls each have this many, which leaves the broker room for the poll.
+constexpr Count calls_of_a_kind = 100;
+/// Each that runs takes a thread of the agent's.
+constexpr std::size_t most_units_held = 10'000;
+constexpr Duration default_work_wait{30};
+
+double mark_of(const Berth& berth, const WorkConfig& work) {
+  return std::min(static_cast<double>(work.high_water.count()) * static_cast<double>(berth.slots),
+                  static_cast<double>(limits::duration.count()));
+}
+
+}  // namespace
+
+void Foreman::on_connected() {
+  on_disconnected();
+  connected_ = true;
+}
+
+void Foreman::on_disconnected() {
+  connected_ = polling_ = false;
+  news_.reset();
+  queued_.clear();
+  asking_.clear();
+  requests_ = 0;
+  crew_.on_disconnected();
+}
+
+void Foreman::on_news(const api::WorkNews& news, Now now) {
+  polling_ = false;
+  news_ = news.news;
+  queued_ = {news.reservations.begin(), news.reservations.end()};
+  if (news.unbound) {
+    queued_.emplace();
+  }
+  for (const api::Ticket ticket : news.stop) {
+    crew_.dismiss(ticket, now);
+  }
+  for (const api::Ticket ticket : news.interrupt) {
+    crew_.interrupt(ticket);
+  }
+}
+
+void Foreman::on_reply(const Place& place, Result<api::WorkReply> reply, const SiteConfig& config,
+                       Now now) {
+  Asking& asking = asking_[place];
+  asking.under_way = false;
+  --requests_;
+  if (const auto* error = std::get_if<Error>(&reply)) {
+    effects_.warnings.push_back(
+        fmt::format("The broker gives {} no work. {}", place.host, printable(error->message)));
+    reply = api::WorkReply{.message = "refused"};
+  }
+  auto& answer = std::get<api::WorkReply>(reply);
+  if (answer.units.empty()) {
+    asking.quiet_until = now.monotonic + std::clamp(answer.retry_after.value_or(default_work_wait),
+                                                    Duration{1}, limits::duration);
+    asking.full_at = answer.message ? 0 : asking.full_at;
+  }
+  for (api::WorkAssignment& unit : answer.units) {
+    crew_.take(std::move(unit), place, config);
+  }
+}
+
+std::set<ReservationId> Foreman::reservations() const {
+  std::set<ReservationId> ids = crew_.reservations();
+  ids.insert(queued_.begin(), queued_.end());
+  return ids;
+}
+
+WorkEffects Foreman::advance(const Berths& berths, const SiteConfig& config, Now now) {
+  crew_.advance(berths, config, now);
+  if (connected_ && !polling_ && config.work) {
+    poll(*config.work);
+  }
+  if (news_) {
+    crew_.tell_broker(calls_of_a_kind);
+    ask(berths, config, now);
+  }
+  return std::exchange(effects_, {});
+}
+
+std::optional<Monotonic> Foreman::next_deadline(Now now) const {
+  return crew_.size() == 0 && queued_.empty()
+             ? std::nullopt
+             : std::optional(now.when(now.instant() + Duration{1}));
+}
+
+void Foreman::poll(const WorkConfig& work) {
+  polling_ = true;
+  effects_.poll = {
+      .holding = crew_.tickets(), .complete = !news_, .unbound = work.unbound, .news = news_};
+}
+
+void Foreman::ask(const Berths& berths, const SiteConfig& config, Now now) {
+  std::erase_if(asking_, [&](const auto& each) {
+    return !each.second.under_way && !berths.contains(each.first);
+  });
+  if (!measured_ || !config.work || crew_.size() >= most_units_held) {
+    return;
+  }
+  std::map<Place, Load> loads = crew_.loads(config.work->high_water);
+  for (const auto& [place, berth] : berths) {
+    if (requests_ >= calls_of_a_kind || berth.drained || !queued_.contains(place.reservation) ||
+        crew_.is_resting(place.host)) {
+      continue;
+    }
+    Asking& asking = asking_[place];
+    const Load& load = loads[place];
+    const bool has_news = asking.news != news_;
+    const bool may_ask =
+        has_news || now.monotonic >= asking.quiet_until || load.units < asking.full_at;
+    if (asking.under_way || !may_ask) {
+      continue;
+    }
+    // At most one unit waits for each slot, and only once the free ones have been asked for.
+    // Otherwise the first host to ask would hoard a batch of short units.
+    const bool may_queue = requests_ == 0 && load.seconds < mark_of(berth, *config.work);
+    const Count wanted = (load.units >= berth.slots && may_queue ? 2 : 1) * berth.slots;
+    // News may be of a run, which needs no room.
+    if (wanted > load.units || (has_news && place.is_bound())) {
+      asking = {.under_way = true, .news = news_.value_or(0), .full_at = load.units};
+      ++requests_;
+      effects_.requests.emplace_back(place, request_for(place, berth, load, config))
+          .second.max_units = std::max<Count>(wanted - load.units, 0);
+    }
+  }
+}
+
+api::WorkRequest Foreman::request_for(const Place& place, const Berth& berth, const Load& load,
+                                      const SiteConfig& config) const {
+  const WorkConfig work = config.work.value_or(WorkConfig{});
+  const Abilities measured = measured_.value_or(Abilities{});
+  api::WorkRequest request{
+      .host = place.host,
+      .flops_per_second = work.flops_per_second.value_or(measured.flops_per_second),
+      .iops_per_second = work.iops_per_second.value_or(measured.iops_per_second),
+      .disk_free = std::max<Bytes>(work.disk_free.value_or(measured.disk_free) - load.disk, 0),
+      .queued_seconds = load.seconds,
+      .high_water_seconds = mark_of(berth, work),
+      .polls = true};
+  if (place.is_bound()) {
+    request.reservation = place.reservation;
+  } else {
+    request.only_unbound = true;
+    request.owners = welcome_users(config);
+  }
+  return request;
+}
+
+}  // namespace tutti::sites::work

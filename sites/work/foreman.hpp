@@ -1,0 +1,79 @@
+#pragma once
+
+#include <map>
+#include <optional>
+#include <set>
+#include <string>
+
+#include "protocol/error.hpp"
+#include "sites/work/crew.hpp"
+
+namespace tutti::sites::work {
+
+/// What a node can do, as measured. The site file outranks it.
+struct Abilities {
+  double flops_per_second = 0;
+  double iops_per_second = 0;
+  Bytes disk_free = 0;
+};
+
+/// A site's side of work: it listens for news, asks for units where there is room, and hands them
+/// to its crew. It does no I/O and reads no clock.
+///
+/// A driver makes any number of calls, here and to `crew()`, and then carries out `advance`.
+class Foreman {
+ public:
+  Foreman() = default;
+  Foreman(const Foreman&) = delete;
+  Foreman& operator=(const Foreman&) = delete;
+  ~Foreman() = default;
+
+  Crew& crew() { return crew_; }
+
+  void on_connected();
+  void on_disconnected();
+  void on_news(const api::WorkNews& news, Now now);
+  void on_reply(const Place& place, Result<api::WorkReply> reply, const SiteConfig& config,
+                Now now);
+  /// Nothing is asked for until this is known.
+  void on_measured(Abilities abilities) { measured_ = abilities; }
+
+  /// Those whose berths `advance` needs. An empty id stands for unbound work.
+  std::set<ReservationId> reservations() const;
+
+  WorkEffects advance(const Berths& berths, const SiteConfig& config, Now now);
+
+  /// Intervals begin and end on whole seconds, so each of those is due while there is any work.
+  std::optional<Monotonic> next_deadline(Now now) const;
+
+ private:
+  /// How the asking stands at one place.
+  struct Asking {
+    bool under_way = false;
+    /// The news that the last request followed.
+    std::int64_t news = 0;
+    /// The end of the wait that the broker asked for. News ends it too.
+    Monotonic quiet_until{};
+    /// The wait came for being over the mark, and so also ends below this many units.
+    Count full_at = 0;
+  };
+
+  void poll(const WorkConfig& work);
+  void ask(const Berths& berths, const SiteConfig& config, Now now);
+  api::WorkRequest request_for(const Place& place, const Berth& berth, const Load& load,
+                               const SiteConfig& config) const;
+
+  WorkEffects effects_;
+  Crew crew_{effects_};
+  std::optional<Abilities> measured_;
+  bool connected_ = false;
+  bool polling_ = false;
+  /// Absent until the first answer on this connection.
+  std::optional<std::int64_t> news_;
+  /// Those that have units queued.
+  std::set<ReservationId> queued_;
+  std::map<Place, Asking> asking_;
+  Count requests_ = 0;
+};
+
+}  // namespace tutti::sites::work

@@ -1,0 +1,165 @@
+#include "sites/work/launchers.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <chrono>
+
+#include "protocol/error.hpp"
+#include "protocol/hostlist.hpp"
+#include "protocol/shell_words.hpp"
+#include "protocol/text.hpp"
+
+namespace tutti::sites::work {
+namespace {
+
+/// Its arguments are the launcher, "run" or "unit", the start of the folder's name, and the
+/// command. The command is in the foreground, since a shell makes any other ignore SIGINT. What it
+/// leaves behind is killed by the agent, by Slurm, or under sshd by the listener.
+constexpr const char* keeper_script = R"sh(launcher=$1 kind=$2
+[ "$(id -u)" != 0 ] || { echo 'Commands never run as root.' >&2; exit 126; }
+folder=$(mktemp -d "$3.XXXXXX") && cd "$folder" || exit 126
+shift 3
+exec 3<&0 </dev/null
+trap 'early=130' INT
+trap 'early=143' TERM
+(
+  trap '' INT TERM
+  while read -r signal && [ "$signal" != KILL ]; do kill -s "$signal" -- -$$; done
+  rmdir "$folder"
+  kill -s KILL -- -$$
+) <&3 >/dev/null 2>&1 &
+[ "$kind" = run ] || echo 'tutti: began' >&2
+(
+  [ -z "$early" ] || exit "$early"
+  [ "$kind" = run ] || exec 2>&1
+  unset OLDPWD
+  exec "$@" 3<&-
+)
+status=$?
+[ "$kind" = run ] || echo 'tutti: ended' >&2
+{
+  rmdir "$folder"
+  [ "$launcher" = ssh ] || { kill -s KILL $! && wait $!; }
+} 2>/dev/null
+exit $status
+)sh";
+
+/// The login shell may be of any kind, so it sees only this, and the rest comes on the lifeline.
+constexpr const char* ssh_remote_command = R"(exec /bin/sh -c 'read -r line && eval "$line"')";
+
+constexpr std::size_t longest_node_variable = std::size_t{64} << 10;
+
+void append_words(Argv& argv, const Argv& more) {
+  argv.insert(argv.end(), more.begin(), more.end());
+}
+
+/// Each name with commas between. Where a variable cannot hold that, ranges stay as they are.
+std::string hosts_of_run(const api::WorkRank& run) {
+  std::string names;
+  std::string ranges;
+  for (const api::WorkSiteHosts& part : run.nodes) {
+    const std::string_view comma = ranges.empty() ? "" : ",";
+    ranges += fmt::format("{}{}", comma, part.hosts);
+    try {
+      if (names.size() <= longest_node_variable) {
+        names += fmt::format("{}{}", comma, fmt::join(expand_hostlist(part.hosts), ","));
+      }
+    } catch (const Failure&) {
+      names += fmt::format("{}{}", comma, part.hosts);
+    }
+  }
+  return names.size() <= longest_node_variable ? names : ranges;
+}
+
+Argv variables_of(const api::WorkAssignment& unit, const Place& place, const Berth& berth,
+                  const SiteConfig& config) {
+  Argv variables{"PATH=/usr/local/bin:/usr/bin:/bin", "TUTTI_UNIT=" + unit.id,
+                 "TUTTI_SITE=" + config.name, "TUTTI_NODE=" + place.host,
+                 fmt::format("TUTTI_SLOTS={}", unit.run ? berth.slots : 1)};
+  if (place.is_bound()) {
+    variables.push_back("TUTTI_RESERVATION=" + place.reservation.text);
+  }
+  if (unit.run) {
+    append_words(variables, {fmt::format("TUTTI_RANK={}", unit.run->rank),
+                             fmt::format("TUTTI_SIZE={}", unit.run->size),
+                             "TUTTI_HOSTS=" + printable(hosts_of_run(*unit.run))});
+  }
+  return variables;
+}
+
+/// A line break is spelled as the last character of the shell's default IFS.
+std::string ssh_first_line(const Argv& words) {
+  std::string line = R"(exec env -i HOME="$HOME" USER="$USER" LOGNAME="$LOGNAME")";
+  for (const std::string& word : words) {
+    for (const char letter : " " + single_quoted(word)) {
+      line += letter == '\n' ? R"('"${IFS#??}"')" : std::string(1, letter);
+    }
+  }
+  return line + "\n";
+}
+
+/// Slurm starts no job whose time could run into a later reservation, and counts in minutes.
+Argv srun_words(const api::WorkAssignment& unit, const Place& place, const Berth& berth,
+                Instant now) {
+  const auto left = std::chrono::floor<std::chrono::minutes>(berth.end - now - Duration{1});
+  return {"srun",
+          "--quiet",
+          "--job-name=tutti-" + unit.id,
+          "--reservation=" + berth.slurm_reservation.value_or(""),
+          "--partition=" + berth.pool,
+          "--nodelist=" + place.host,
+          "--nodes=1",
+          "--ntasks=1",
+          fmt::format("--cpus-per-task={}", unit.run ? berth.slots : 1),
+          fmt::format("--time={}", std::max<std::int64_t>(left.count(), 1))};
+}
+
+}  // namespace
+
+support::Command launch_command(const api::WorkAssignment& unit, const Place& place,
+                                const Berth& berth, const SiteConfig& config, Instant now) {
+  const WorkConfig work = config.work.value_or(WorkConfig{});
+  const std::string& account = config.users.at(unit.owner);
+  const bool by_ssh = work.launcher == Launcher::ssh;
+  Argv words = variables_of(unit, place, berth, config);
+  append_words(words, {"/bin/sh", "-c", keeper_script, "tutti", by_ssh ? "ssh" : "direct",
+                       unit.run ? "run" : "unit", work_directory(work) + "/tutti-" + unit.id});
+  append_words(words, unit.command);
+
+  support::Command command{
+      .input_stays_open = true, .output_limit = 65'536, .kill_leftovers = true};
+  if (by_ssh) {
+    command.argv = work.ssh;
+    append_words(command.argv,
+                 {"-T", "-oBatchMode=yes", "-oForwardAgent=no", "-oConnectTimeout=20",
+                  "-oServerAliveInterval=15", "-l", account, "--", place.host, ssh_remote_command});
+    command.input = ssh_first_line(words);
+    return command;
+  }
+  if (work.launcher == Launcher::slurm) {
+    command.argv = srun_words(unit, place, berth, now);
+  }
+  command.argv.emplace_back("/usr/bin/env");
+  append_words(command.argv, words);
+  command.inherit_environment = false;
+  command.folder = "/";
+  command.user = account;
+  return command;
+}
+
+std::string work_directory(const WorkConfig& work) { return work.directory.value_or("/var/tmp"); }
+
+Ending read_ending(const api::WorkAssignment& unit, const support::Outcome& outcome) {
+  const auto said = [&](std::string_view line) {
+    return outcome.errors.find(line) != std::string::npos;
+  };
+  if (unit.run ? outcome.start_error.empty() : said("tutti: ended\n")) {
+    return {};
+  }
+  return {.kind = !unit.run && said("tutti: began\n") ? Ending::Kind::cut_off
+                                                      : Ending::Kind::never_began,
+          .trouble = printable("The launcher " + outcome.describe())};
+}
+
+}  // namespace tutti::sites::work

@@ -1,0 +1,25 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "protocol/work.hpp"
+#include "sites/config.hpp"
+#include "sites/work/berths.hpp"
+
+// A unit passes these checks before it runs, whatever the broker says of it.
+
+namespace tutti::sites::work {
+
+/// Those who have a local account, and are allowed in.
+std::vector<std::string> welcome_users(const SiteConfig& config);
+
+/// Why the site will not run a unit that came in answer to a request for this place.
+std::optional<std::string> objection_to(const api::WorkAssignment& unit, const Place& place,
+                                        const SiteConfig& config);
+
+/// For the journal of what the broker asked.
+std::string unit_journal_line(const api::WorkAssignment& unit, const Place& place);
+
+}  // namespace tutti::sites::work

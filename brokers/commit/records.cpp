@@ -9,16 +9,16 @@
 namespace tutti::brokers {
 namespace {
 
-Part public_part(const BookedPart& booked, std::size_t index) {
+Part public_part(const BookedPart& booked, std::size_t index, bool of_tasks) {
   const Placement& placement = booked.plan.placements.at(index);
   Part part{.site = booked.site,
             .pool = booked.selectors.at(index).pool,
             .count = booked.counts.at(index),
             .slurm_reservation = placement.slurm_reservation};
+  if (of_tasks) {
+    part.tasks.emplace();
+  }
   for (const NodeGroup& group : placement.groups) {
-    if (group.tasks > 0 && !part.tasks) {
-      part.tasks.emplace();
-    }
     for (std::string& node : expand_hostlist(group.hosts)) {
       part.slots.emplace_hint(part.slots.end(), node, group.slots);
       if (part.tasks) {
@@ -76,7 +76,8 @@ Reservation to_reservation(const Booking& booking) {
   for (const BookedPart& booked : booking.parts) {
     for (std::size_t index = 0; index < booked.counts.size(); ++index) {
       if (booked.counts[index] > 0) {
-        ranked.emplace(booked.ranks.at(index), public_part(booked, index));
+        ranked.emplace(booked.ranks.at(index),
+                       public_part(booked, index, booking.terms.tasks.has_value()));
       }
     }
     reservation.problems.insert(reservation.problems.end(), booked.plan.problems.begin(),

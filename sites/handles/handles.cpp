@@ -35,6 +35,8 @@ const ResourceClassConfig& Handles::config_of(const std::string& class_) const {
   return found == classes.end() ? unknown : *found;
 }
 
+bool Handles::knows(const std::string& class_) const { return !config_of(class_).name.empty(); }
+
 NodeSet Handles::reach(const std::string& class_, const std::string& node) const {
   NodeSet nodes;
   const auto groups = move_groups_.find(class_);

@@ -42,6 +42,7 @@ class Handles {
   void read_classes();
   /// A class that the file no longer has keeps nothing and has no commands.
   const ResourceClassConfig& config_of(const std::string& class_) const;
+  bool knows(const std::string& class_) const;
   /// The nodes to which an instance on this one can be moved.
   NodeSet reach(const std::string& class_, const std::string& node) const;
   bool can_move(const std::string& class_, const std::string& from, const std::string& to) const;

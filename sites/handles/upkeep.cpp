@@ -195,6 +195,10 @@ std::optional<Instant> Upkeep::next_change(const std::string& handle) const {
 }
 
 void Upkeep::start(const std::string& handle, const Chore& chore) {
+  if (!handles_.knows(chore.class_)) {
+    fail(handle, chore, "the site file no longer has that class");
+    return;
+  }
   HandleRecord record = *handles_.find(handle);
   const ResourceClassConfig& config = handles_.config_of(chore.class_);
   InstanceCommand command{.id = CommandId{++commands_started_},
@@ -246,7 +250,8 @@ void Upkeep::fail(const std::string& handle, const Chore& chore, const std::stri
                   verbs.at(static_cast<std::size_t>(chore.verb)), quote(chore.class_), handle,
                   chore.node, printable(failure));
   turn_.effects.notices.push_back(reason);
-  if (chore.verb == Verb::destroy && setback.failures >= most_attempts_to_destroy) {
+  if (chore.verb == Verb::destroy &&
+      (setback.failures >= most_attempts_to_destroy || !handles_.knows(chore.class_))) {
     turn_.effects.notices.push_back(
         fmt::format("The site gives up on {} of handle {}: remove it from {} by hand.",
                     quote(chore.class_), handle, chore.node));

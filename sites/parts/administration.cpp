@@ -163,6 +163,21 @@ AdminOutcome Administration::carry_out(const ReleaseParts& command) {
 }
 
 void Administration::admit_reload(const SiteConfig& config) {
+  for (const ResourceClassConfig& old : estate_.config().resource_classes) {
+    if (std::ranges::count(config.resource_classes, old.name, &ResourceClassConfig::name) > 0) {
+      continue;
+    }
+    if (auto users = parts_asking_for(scribe_.records(), old.name, turn_.instant());
+        !users.empty()) {
+      const std::string named = some_of(users);
+      throw Failure({.reason = Reason::conflict,
+                     .message = fmt::format("The new file takes the resource class {} from {}, so "
+                                            "nothing has changed. Keep it until those parts have "
+                                            "ended, or release them.",
+                                            quote(old.name), named),
+                     .reservations = std::move(users)});
+    }
+  }
   std::vector<ReservationId> stranded;
   if (!only_adds(estate_.config(), config)) {
     stranded = stranded_parts(scribe_.records(), estate_.allocator_for(config), turn_.instant());

@@ -7,6 +7,7 @@
 #include <utility>
 
 #include "protocol/text.hpp"
+#include "sites/handles/upkeep.hpp"
 #include "sites/parts/admission.hpp"
 #include "sites/parts/plans.hpp"
 
@@ -15,6 +16,14 @@ namespace {
 
 /// A part that is prepared at two looks in a row is asked about.
 constexpr Millis pause_between_looks = std::chrono::seconds{5};
+
+/// A change makes up for missing nodes, but not for what is wrong on those that the part keeps.
+std::vector<Problem> lasting_problems(PartRecord part, const PartPlan& next) {
+  part.plan = next;
+  Upkeep::clear_stale_troubles(part);
+  list_problems(part, std::nullopt);
+  return std::move(part.plan.problems);
+}
 
 PartPlan without_score_tables(PartPlan plan) {
   for (Placement& placement : plan.placements) {
@@ -69,11 +78,14 @@ void Ballots::prepare(const wire::Prepare& prepare) {
     return;
   }
 
-  const std::optional<PartRecord> current = book_.part(id);
+  std::optional<PartRecord> current = book_.part(id);
   PartPlan plan{
       .revision = current ? current->plan.revision + 1 : 0,
       .placements = placements_of(id, *outfit.claim, held->spec.selectors.size(), estate_)};
   attach(std::move(outfit.handles), plan.placements);
+  if (current && !current->troubles.empty()) {
+    plan.problems = lasting_problems(*std::move(current), plan);
+  }
   book_.put_prepared(id, {.hold = prepare.hold,
                           .term = link_.term(),
                           .version = prepare.version,

@@ -45,6 +45,22 @@ std::vector<ReservationId> stranded_parts(const SiteSnapshot& records, Allocator
   return {stranded.begin(), stranded.end()};
 }
 
+std::vector<ReservationId> parts_asking_for(const SiteSnapshot& records, const std::string& class_,
+                                            Instant now) {
+  std::set<ReservationId> found;
+  const auto look_through = [&](const auto& table) {
+    for (const auto& [id, record] : table) {
+      if (record.spec.interval.end > now &&
+          std::ranges::count(record.spec.terms.resources, class_, &ResourceWish::class_) > 0) {
+        found.insert(id);
+      }
+    }
+  };
+  look_through(records.parts);
+  look_through(records.prepared);
+  return {found.begin(), found.end()};
+}
+
 bool only_adds(const SiteConfig& before, const SiteConfig& after) {
   const auto is_kept = [&](const PoolConfig& old) {
     const auto pool = std::ranges::find(after.pools, old.name, &PoolConfig::name);

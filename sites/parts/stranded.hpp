@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <string>
 #include <vector>
 
 #include "sites/placement/allocator.hpp"
@@ -14,6 +15,10 @@ namespace tutti::sites {
 /// Of two that no longer fit together, one. Sorted.
 std::vector<ReservationId> stranded_parts(const SiteSnapshot& records, Allocator trial,
                                           Instant now);
+
+/// The parts, prepared ones too, that need this resource class after `now`.
+std::vector<ReservationId> parts_asking_for(const SiteSnapshot& records, const std::string& class_,
+                                            Instant now);
 
 /// Whether the new file only adds nodes, slots, memory or time, so that no part can be stranded.
 bool only_adds(const SiteConfig& before, const SiteConfig& after);

@@ -25,6 +25,10 @@ TEST_F(SiteTasks, SpreadAcrossSitesEachByItsOwnPolicy) {
   EXPECT_THAT(booked.parts[0].slots, ElementsAre(Pair("a1", 6), Pair("a2", 6)));
   EXPECT_THAT(booked.parts[1].slots, ElementsAre(Pair("b1", 6), Pair("b2", 3)));
   EXPECT_EQ(ada_.book(nodes_for(1, hours{1})).start, hour(4));
+
+  administer(grid_.site("a"), {"down", "a[1-2]"});
+  EXPECT_THAT(ada_.await("degraded", booked).reservation.parts[0].tasks,
+              testing::Optional(IsEmpty()));
 }
 
 TEST_F(SiteTasks, AnExclusivePoolGivesEachConsumerAWholeHost) {

@@ -254,8 +254,27 @@ TEST(Instances, AFailureIsRetriedAndThenDegradesThePart) {
   const Problem problem = rig.take<wire::Report>().at(0).plan.problems.at(0);
   EXPECT_THAT(problem.reason, HasSubstr("no space left"));
   EXPECT_THAT(problem.nodes, ElementsAre("n1"));
+
+  Want longer = for_disk(2, 0);
+  longer.changes = 1;
+  longer.began = hour(0);
+  longer.duration = hours{2};
+  EXPECT_THAT(rig.book(longer).plan.problems, ElementsAre(problem));
   run_commands(rig);
-  EXPECT_THAT(rig.take<wire::Report>().at(0).plan.problems, IsEmpty());
+  EXPECT_THAT(rig.take<wire::Report>().back().plan.problems, IsEmpty());
+}
+
+TEST(Instances, OfAClassThatLeavesTheFileAreNeverPassedOverInSilence) {
+  Rig rig(site_with_classes());
+  rig.book(for_disk(1, 0));
+  run_commands(rig);
+  rig.book(for_disk(2, 5));
+  EXPECT_THAT(rig.refusal(Reload{site_of(3)}).reservations.value(), ElementsAre(rid(1), rid(2)));
+
+  rig.restart(site_of(3));
+  rig.pass_to(hour(5));
+  EXPECT_THAT(rig.notices, testing::Contains(HasSubstr("remove it from n1 by hand")));
+  EXPECT_THAT(rig.part(2).plan.problems.at(0).reason, HasSubstr("no longer has that class"));
 }
 
 TEST(Instances, ACreationIsOnDiskBeforeItRunsAndIsRepeatedAfterACrash) {

@@ -93,7 +93,8 @@ Access given_access(const Arguments& arguments, std::vector<std::string> urls) {
 
 Access find_access(const Arguments& arguments) {
   Access access = given_access(arguments, arguments.list("--broker"));
-  if (access.brokers.empty() || access.token.empty()) {
+  const bool lacks_authority = !access.ca_file && std::ranges::any_of(access.brokers, &Url::tls);
+  if (access.brokers.empty() || access.token.empty() || lacks_authority) {
     if (const auto login = load_login()) {
       complete_from_login(access, *login);
     }

@@ -7,7 +7,7 @@
 #include "protocol/time_text.hpp"
 #include "tests/fixtures/refusal.hpp"
 #include "tests/fixtures/temp_folder.hpp"
-#include "tests/fixtures/time_zone.hpp"
+#include "tests/fixtures/environment.hpp"
 
 namespace tutti::cli {
 namespace {

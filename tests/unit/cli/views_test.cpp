@@ -9,7 +9,7 @@
 #include "cli/views/timeline.hpp"
 #include "cli/views/usage_view.hpp"
 #include "cli/views/words.hpp"
-#include "tests/fixtures/time_zone.hpp"
+#include "tests/fixtures/environment.hpp"
 
 namespace tutti::cli {
 namespace {

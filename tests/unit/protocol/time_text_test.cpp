@@ -7,7 +7,7 @@
 
 #include "protocol/local_time.hpp"
 #include "tests/fixtures/refusal.hpp"
-#include "tests/fixtures/time_zone.hpp"
+#include "tests/fixtures/environment.hpp"
 
 namespace tutti {
 namespace {

@@ -26,7 +26,8 @@ auto parse_broker_setting(const char* key, const std::string& text, const Parse&
 
 transport::ServerOptions server_options_of(const brokers::BrokerConfig& config) {
   transport::ServerOptions options{
-      .address = parse_broker_setting("listen", config.listen, transport::parse_address)};
+      .address = parse_broker_setting("listen", config.listen, transport::parse_address),
+      .max_handshakes = static_cast<std::size_t>(config.max_unauthenticated)};
   if (config.tls) {
     options.certificate = {config.tls->certificate, config.tls->key};
   } else if (!options.address.is_loopback() && !config.allow_plaintext) {

@@ -14,12 +14,28 @@ constexpr std::size_t largest_burst_of_events = 200;
 
 }  // namespace
 
-Clients::Client& Clients::open(transport::ConnectionPtr connection) {
+void Clients::open(transport::ConnectionPtr connection, const api::TokenInfo* token) {
   const SessionId id{++last_id_};
   Client& client = clients_[id];
+  client.id = id;
   client.peer = connection->peer();
   client.session = spawn_session(around_, id, std::move(connection));
-  return client;
+  if (token != nullptr) {
+    admit(client, *token);
+    return;
+  }
+  strangers_.insert(id);
+  if (strangers_.size() > max_strangers_) {
+    const SessionId oldest = *strangers_.begin();
+    send(clients_.at(oldest).session, Expel{{transport::CloseCode::try_again_later,
+                                             "Too many connections have shown no token."}});
+    forget(oldest);
+  }
+}
+
+void Clients::forget(SessionId id) {
+  clients_.erase(id);
+  strangers_.erase(id);
 }
 
 Clients::Client* Clients::find(SessionId id) {
@@ -28,6 +44,7 @@ Clients::Client* Clients::find(SessionId id) {
 }
 
 void Clients::admit(Client& client, const api::TokenInfo& token) {
+  strangers_.erase(client.id);
   client.token_id = token.id;
   client.viewer = brokers::viewer_of(token);
   send(client.session, Admitted{});
@@ -77,6 +94,7 @@ void Clients::interrupt(const Error& error) const {
 }
 
 void Clients::expel_all(const transport::Closed& how) {
+  strangers_.clear();
   for (const auto& [id, client] : std::exchange(clients_, {})) {
     send(client.session, Expel{how});
   }

@@ -3,6 +3,7 @@
 #include <cstdint>
 #include <map>
 #include <optional>
+#include <set>
 #include <string>
 #include <vector>
 
@@ -15,6 +16,7 @@ namespace tutti::actors::broker {
 class Clients {
  public:
   struct Client {
+    SessionId id{};
     SessionActor session;
     std::string peer;
     /// Empty until it has logged in.
@@ -25,15 +27,17 @@ class Clients {
     brokers::Viewer viewer;
   };
 
-  explicit Clients(Surroundings around) : around_(std::move(around)) {}
+  Clients(Surroundings around, std::size_t max_strangers)
+      : around_(std::move(around)), max_strangers_(max_strangers) {}
 
-  Client& open(transport::ConnectionPtr connection);
-  void forget(SessionId id) { clients_.erase(id); }
+  /// With no token it is a stranger, and may take the place of the oldest one.
+  void open(transport::ConnectionPtr connection, const api::TokenInfo* token);
+  void forget(SessionId id);
   /// Null once it has been expelled.
   Client* find(SessionId id);
   std::size_t size() const { return clients_.size(); }
 
-  static void admit(Client& client, const api::TokenInfo& token);
+  void admit(Client& client, const api::TokenInfo& token);
   void subscribe(Client& client, std::int64_t call, std::optional<std::int64_t> after) const;
 
   /// These are on disk, and follow those published before.
@@ -49,8 +53,11 @@ class Clients {
 
  private:
   Surroundings around_;
+  std::size_t max_strangers_;
   std::int64_t last_id_ = 0;
   std::map<SessionId, Client> clients_;
+  /// The clients that have shown no token yet, oldest first.
+  std::set<SessionId> strangers_;
   std::int64_t newest_event_ = 0;
 };
 

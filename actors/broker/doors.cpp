@@ -24,6 +24,7 @@ transport::HttpResponse http_refusal(const Error& error) {
   } else if (error.reason == Reason::storage) {
     // The cause names the database, and this visitor may be anyone.
     response.body = "The broker cannot use its ledger just now. Its log says why.\n";
+    response.headers.emplace("Tutti-Reason", "storage");
   }
   return response;
 }
@@ -96,10 +97,7 @@ void Doors::admit_client(transport::Exchange& exchange) {
   office_.directory();
   const transport::HttpRequest& request = exchange.request();
   const api::TokenInfo* token = request.header("authorization") ? &token_of(request) : nullptr;
-  Clients::Client& client = office_.clients().open(exchange.accept(client_options));
-  if (token != nullptr) {
-    Clients::admit(client, *token);
-  }
+  office_.clients().open(exchange.accept(client_options), token);
 }
 
 void Doors::admit_site(transport::Exchange& exchange) {

@@ -41,7 +41,10 @@ class SessionState {
     return {[this](const Frame& frame) { on_frame(frame.text); },
             [this](const Disconnected& gone) { on_disconnected(gone.how); },
             [this](const Answered& answered) { answer(answered.call, answered.answer); },
-            [this](Admitted) { login_due_.cancel(); },
+            [this](Admitted) {
+              login_due_.cancel();
+              told_to_stranger_.reset();
+            },
             [this](const Follow& follow) { on_follow(follow); },
             [this](const Publish& news) { events_.value().on_publish(news); },
             [this](const Interrupt& interrupt) { on_interrupt(interrupt); },
@@ -59,7 +62,7 @@ class SessionState {
   void on_frame(const std::string& text) {
     auto decoded = rpc::decode_call(text);
     if (auto* malformed = std::get_if<rpc::Malformed>(&decoded)) {
-      connection_->send(std::move(malformed->response));
+      say(std::move(malformed->response));
       turnstile_->leave();
       return;
     }
@@ -90,14 +93,23 @@ class SessionState {
     const auto& [id, method, began] = entry.mapped();
     const auto* error = std::get_if<Error>(&given);
     if (id && error == nullptr) {
-      connection_->send(rpc::wrap_result(*id, std::get<std::string>(given)));
+      say(rpc::wrap_result(*id, std::get<std::string>(given)));
     } else if (id) {
       const auto code = method == nullptr ? std::optional(rpc::Code::no_such_method) : std::nullopt;
-      connection_->send(rpc::encode_error(*id, *error, code));
+      say(rpc::encode_error(*id, *error, code));
     }
     turnstile_->leave();
     around_.metrics->count_call(method == nullptr ? "unknown" : method->name, error,
                                 std::chrono::steady_clock::now() - began);
+  }
+
+  /// Unread answers take our memory, so whoever has shown no token gets few.
+  void say(std::string text) {
+    if (told_to_stranger_ && (*told_to_stranger_ += text.size()) > limits::message_bytes) {
+      end({transport::CloseCode::policy, "Show a token before you ask for more."});
+    } else {
+      connection_->send(std::move(text));
+    }
   }
 
   void on_follow(const Follow& follow) {
@@ -142,6 +154,8 @@ class SessionState {
   transport::ConnectionPtr connection_;
   TurnstilePtr turnstile_;
   Timer login_due_;
+  /// In bytes, until it has shown a token.
+  std::optional<std::size_t> told_to_stranger_ = 0;
   std::shared_ptr<const void> presence_ = std::make_shared<int>();
   std::int64_t last_call_ = 0;
   std::map<std::int64_t, OpenCall> open_;

@@ -33,7 +33,8 @@ struct Dialled {
 
 struct DialFailure {
   /// `unauthenticated` for 401, `forbidden` for 403, `invalid` for a CA file or a token that cannot
-  /// be used, and otherwise `broker_unavailable`. The message names the URL.
+  /// be used, `storage` if the broker says so, and otherwise `broker_unavailable`. The message
+  /// names the URL.
   Error error;
   /// The HTTP status, such as a standby's 503, or 0 if there was no answer.
   unsigned status = 0;

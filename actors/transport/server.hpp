@@ -63,6 +63,8 @@ struct ServerOptions {
   std::optional<Certificate> certificate;
   /// For a client to finish TLS and send its request, and again for the answer.
   Millis handshake_limit{10'000};
+  /// With this many not yet upgraded or done, a new connection closes the oldest.
+  std::size_t max_handshakes = 1024;
 };
 
 /// One port for HTTP and WebSocket. Destroying it stops the listening; connections stay.

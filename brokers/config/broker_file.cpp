@@ -43,14 +43,15 @@ TlsConfig read_tls(const Setting& table) {
 }
 
 void read_broker_limits(const Setting& table, BrokerConfig& config) {
-  table.allow_keys(
-      {"site_wait", "negotiation", "max_reservations_per_user", "max_requests_per_second"});
+  table.allow_keys({"site_wait", "negotiation", "max_reservations_per_user",
+                    "max_requests_per_second", "max_unauthenticated"});
   CoordinatorSettings& coordinator = config.coordinator;
   table.read("site_wait", coordinator.site_wait, read_time_out);
   table.read("negotiation", coordinator.negotiation_life, read_time_out);
   table.read("max_reservations_per_user", coordinator.max_reservations_per_user,
              &Setting::positive);
   table.read("max_requests_per_second", config.max_requests_per_second, &Setting::positive);
+  table.read("max_unauthenticated", config.max_unauthenticated, &Setting::positive);
 }
 
 Retention read_retention(const Setting& table) {

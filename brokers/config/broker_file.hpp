@@ -39,6 +39,7 @@ struct BrokerConfig {
   CoordinatorSettings coordinator;
   WorkSettings work;
   std::optional<std::int64_t> max_requests_per_second;
+  std::int64_t max_unauthenticated = 1024;
   std::optional<NotifyConfig> notify;
 };
 

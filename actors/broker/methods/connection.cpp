@@ -12,7 +12,7 @@ void log_in(const Context& context, const api::LoginParams& params,
     throw Failure(Reason::conflict,
                   "This connection has logged in as somebody else. Open another one.");
   }
-  Clients::admit(context.client, token);
+  context.office.clients().admit(context.client, token);
   reply(token);
 }
 

@@ -22,6 +22,16 @@ std::string refusal_text(const HttpResponse& response) {
              : fmt::format("HTTP status {}.", response.status);
 }
 
+Reason refusal_reason(const HttpResponse& response) {
+  if (const auto told = response.headers.find("tutti-reason");
+      told != response.headers.end() && told->second == "storage") {
+    return Reason::storage;
+  }
+  return response.status == 401   ? Reason::unauthenticated
+         : response.status == 403 ? Reason::forbidden
+                                  : Reason::broker_unavailable;
+}
+
 /// One try at one URL: look-up, connection, TLS, upgrade.
 class Dialling : public std::enable_shared_from_this<Dialling> {
  public:
@@ -116,9 +126,7 @@ class Dialling : public std::enable_shared_from_this<Dialling> {
     const HttpResponse response = socket_->response();
     const std::string problem = socket_->stream().certificate_problem();
     if (response.status != 0) {
-      fail({.reason = response.status == 401   ? Reason::unauthenticated
-                      : response.status == 403 ? Reason::forbidden
-                                               : Reason::broker_unavailable,
+      fail({.reason = refusal_reason(response),
             .message = fmt::format("{} refused the connection: {}", options_.url.text(),
                                    refusal_text(response))},
            response.status);

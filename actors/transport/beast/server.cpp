@@ -5,6 +5,7 @@
 
 #include <atomic>
 #include <boost/asio/steady_timer.hpp>
+#include <deque>
 
 #include "actors/transport/beast/channel.hpp"
 #include "support/log.hpp"
@@ -41,16 +42,23 @@ class Visit : public std::enable_shared_from_this<Visit> {
 
   void respond(HttpResponse response) {
     unanswered_.cancel();
-    socket_->respond(std::move(response), [socket = socket_](ErrorCode) {
-      socket->stream().close_gently([](ErrorCode) {});
+    socket_->respond(std::move(response), [self = shared_from_this()](ErrorCode) {
+      self->socket_->stream().close_gently([self](ErrorCode) {});
     });
   }
 
   std::shared_ptr<Channel> accept(ConnectionOptions options, const Headers& headers) {
     unanswered_.cancel();
+    accepted_ = true;
     auto channel = std::make_shared<Channel>(socket_, options);
     socket_->accept(headers, [channel](ErrorCode error) { channel->open(error); });
     return channel;
+  }
+
+  void turn_away() {
+    if (!accepted_) {
+      socket_->stream().close();
+    }
   }
 
  private:
@@ -77,6 +85,7 @@ class Visit : public std::enable_shared_from_this<Visit> {
   Millis limit_;
   asio::steady_timer unanswered_;
   std::function<void(Visit&)> on_request_;
+  bool accepted_ = false;
 };
 
 class VisitHandle final : public Exchange {
@@ -123,6 +132,7 @@ class Listener : public std::enable_shared_from_this<Listener> {
         pause_(reactor->context()),
         tls_(options.certificate ? make_server_tls(*options.certificate) : nullptr),
         limit_(options.handshake_limit),
+        max_visits_(options.max_handshakes),
         on_request_(std::move(on_request)) {
     const Address& address = options.address;
     try {
@@ -173,12 +183,25 @@ class Listener : public std::enable_shared_from_this<Listener> {
     socket.set_option(asio::socket_base::keep_alive(true), ignored);
     const Tcp::endpoint from = socket.remote_endpoint(ignored);
     const Address peer{.host = from.address().to_string(), .port = from.port()};
-    std::make_shared<Visit>(std::move(socket), limit_)
-        ->begin(tls_, [self = shared_from_this(), peer](Visit& visit) {
-          if (self->acceptor_.is_open()) {
-            self->on_request_(std::make_shared<VisitHandle>(self->reactor_, visit, peer.text()));
-          }
-        });
+    make_room();
+    const auto newcomer = std::make_shared<Visit>(std::move(socket), limit_);
+    visits_.push_back(newcomer);
+    newcomer->begin(tls_, [self = shared_from_this(), peer](Visit& visit) {
+      if (self->acceptor_.is_open()) {
+        self->on_request_(std::make_shared<VisitHandle>(self->reactor_, visit, peer.text()));
+      }
+    });
+  }
+
+  /// The oldest goes. To refuse the newest would let idle connections lock everyone out.
+  void make_room() {
+    if (visits_.size() == max_visits_) {
+      std::erase_if(visits_, [](const auto& visit) { return visit.expired(); });
+    }
+    if (visits_.size() == max_visits_) {
+      visits_.front().lock()->turn_away();
+      visits_.pop_front();
+    }
   }
 
   std::shared_ptr<Reactor> reactor_;
@@ -186,6 +209,8 @@ class Listener : public std::enable_shared_from_this<Listener> {
   asio::steady_timer pause_;
   TlsContext tls_;
   Millis limit_;
+  std::size_t max_visits_;
+  std::deque<std::weak_ptr<Visit>> visits_;
   OnRequest on_request_;
 };
 

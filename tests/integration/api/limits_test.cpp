@@ -94,6 +94,24 @@ TEST(ApiLimits, AConnectionHasTenSecondsToShowAToken) {
   EXPECT_EQ(outcome_of(by_login, "site.list"), "ok");
 }
 
+TEST(ApiLimits, ConnectionsWithNoTokenAreFewAndAreToldLittle) {
+  Grid grid({.config = "limits.max_unauthenticated = 2"});
+  Client ada = grid.broker().connect("");
+  ada.call("auth.login", {{"token", grid.token("ada")}});
+  Client oldest = grid.broker().connect("");
+  Client greedy = grid.broker().connect("");
+  Client newest = grid.broker().connect("");
+  EXPECT_EQ(await_close(oldest).code, CloseCode::try_again_later);
+
+  const std::string call = json::serialize(json::object{
+      {"jsonrpc", "2.0"}, {"id", std::string(600'000, 'x')}, {"method", "auth.whoami"}});
+  greedy.socket().send(call);
+  greedy.socket().send(call);
+  EXPECT_THAT(await_close(greedy).reason, HasSubstr("Show a token"));
+  EXPECT_EQ(outcome_of(newest, "auth.login", {{"token", grid.token("bob")}}), "ok");
+  EXPECT_EQ(outcome_of(ada, "site.list"), "ok");
+}
+
 TEST(ApiLimits, CallsBeyondThoseInFlightWaitTheirTurn) {
   Grid grid({.config = "limits.site_wait = '1h'"});
   Site& site = grid.add_site("sdsc", pool_of("c1"));

@@ -5,6 +5,7 @@
 #include <sstream>
 
 #include "support/files.hpp"
+#include "support/folder_lock.hpp"
 #include "tests/fixtures/certificate.hpp"
 #include "tests/integration/api/calls.hpp"
 
@@ -52,6 +53,23 @@ TEST(BrokerService, RefusesToStartWithAReason) {
   expect_refusal(fresh, any_port, {"--ledger", grid.folder().write("notes", std::string(999, 'x'))},
                  1, "not a database");
   EXPECT_EQ(outcome_of_dial(grid.broker().dial_options(grid.token("admin"))), "ok");
+}
+
+TEST(BrokerService, AllowPlaintextLiftsTheRefusalOfAnOpenAddress) {
+  const fixtures::TempFolder folder;
+  const auto check = [&](const std::string& more) {
+    return run_tutti({"broker", "check", "--config",
+                      folder.write("b.toml", "listen = '0.0.0.0:0'\n" + more)})
+        .exit_code;
+  };
+  EXPECT_EQ(check(""), 2);
+  EXPECT_EQ(check("allow_plaintext = true"), 0);
+  // It gets as far as the folder, which is taken, and so never listens.
+  const support::FolderLock taken(folder / "state");
+  EXPECT_THAT(run_tutti({"broker", "--state", folder / "state", "--listen", "0.0.0.0:0",
+                         "--allow-plaintext"})
+                  .errors,
+              HasSubstr("in use by process"));
 }
 
 TEST(BrokerService, SigtermSaysGoodbyeAndKeepsReservations) {
@@ -160,6 +178,7 @@ TEST(BrokerService, WaitsForItsDatabaseAndTellsVisitorsNothingOfIt) {
   EXPECT_THAT([&] { broker.connect(""); },
               testing::ThrowsMessage<Failure>(
                   AllOf(HasSubstr("ledger"), testing::Not(HasSubstr(folder.path().string())))));
+  EXPECT_EQ(outcome_of_dial(broker.dial_options("")), "storage");
   EXPECT_EQ(broker.stop(), 0);
   EXPECT_THAT(broker.log(), AllOf(HasSubstr("postgresql://"), testing::Not(HasSubstr("hunter2"))));
 }

@@ -157,7 +157,8 @@ Client Grid::client(const std::string& user) {
       try {
         connected.emplace(each->dial_options(secret));
       } catch (const Failure& failure) {
-        if (failure.error().reason != Reason::broker_unavailable) {
+        if (const Reason reason = failure.error().reason;
+            reason != Reason::broker_unavailable && reason != Reason::storage) {
           throw;
         }
       }

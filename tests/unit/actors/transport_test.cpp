@@ -26,7 +26,8 @@ class Transport : public testing::Test {
         loop_,
         ServerOptions{.address = {.port = 0},
                       .certificate = std::move(certificate),
-                      .handshake_limit = transport_patience},
+                      .handshake_limit = transport_patience,
+                      .max_handshakes = max_handshakes_},
         [this](ExchangePtr exchange) { exchanges_.push(std::move(exchange)); });
     dial_ = {.url = server_->url(), .time_limit = transport_patience};
   }
@@ -73,6 +74,7 @@ class Transport : public testing::Test {
   Loop loop_;
   std::unique_ptr<Server> server_;
   DialOptions dial_;
+  std::size_t max_handshakes_ = 16;
   HttpRequest request_;
   ConnectionPtr accepted_;
   std::unique_ptr<BlockingClient> client_;
@@ -166,6 +168,15 @@ TEST_F(Transport, ADialEndsAtItsTimeLimit) {
   listen();
   dial_.time_limit = Millis{50};
   EXPECT_THAT(failure_of(begin_dial()).message, HasSubstr("no answer in time"));
+}
+
+TEST_F(Transport, OneHandshakeTooManyClosesTheOldest) {
+  max_handshakes_ = 1;
+  listen();
+  auto oldest = begin_dial();
+  const ExchangePtr unanswered = exchanges_.pop();
+  connect();
+  EXPECT_THAT(failure_of(std::move(oldest)).message, testing::Not(HasSubstr("in time")));
 }
 
 TEST_F(Transport, ATokenCannotCarryAHeader) {

@@ -1,6 +1,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <memory>
 #include <utility>
 
 #include "actors/broker/methods/method.hpp"
@@ -88,25 +89,29 @@ void show_availability(const Context& context, const api::AvailabilityParams& pa
 
 void remove_site(const Context& context, const api::RemoveSiteParams& params,
                  const Reply<api::Consequences>& reply) {
-  const auto revoke = [&office = context.office, by = context.token.name, name = params.name,
+  Office& office = context.office;
+  const auto revoked = std::make_shared<std::vector<std::string>>();
+  const auto record = [&office, by = context.token.name, name = params.name, revoked,
                        reply](const Leader::Verdict& verdict) {
-    api::Consequences done;
-    const auto* error = std::get_if<Error>(&verdict);
-    // A site that has never connected has nothing but its tokens.
-    if (error == nullptr || error->reason == Reason::not_found) {
-      done.revoked = office.directory().revoke_site(name, office.leader().batch());
-    }
-    if (error == nullptr) {
-      done.reservations = std::get<brokers::Affected>(verdict).reservations;
+    api::Consequences done{.revoked = *revoked};
+    if (const auto* affected = std::get_if<brokers::Affected>(&verdict)) {
+      done.reservations = affected->reservations;
     } else if (done.revoked.empty()) {
-      return reply.refuse(*error);
+      return reply.refuse(std::get<Error>(verdict));
     }
     office.store_access(
         {.by = by, .action = "site.remove", .subject = name, .detail = brokers::audit_detail(done)},
         [reply, done] { reply(done); });
   };
-  context.office.leader().command(brokers::caller_of(context.token),
-                                  brokers::RemoveSite{params.name, params.force}, revoke);
+  Leader& leader = office.leader();
+  leader.command(brokers::caller_of(context.token), brokers::RemoveSite{params.name, params.force},
+                 record);
+  // The tokens go in the removal's own write, or the site could dial in again between two. One that
+  // has never connected has nothing but its tokens.
+  const auto is_it = [&](const auto& site) { return site.record.description.name == params.name; };
+  if (std::ranges::none_of(leader.coordinator().sites(), is_it)) {
+    *revoked = office.directory().revoke_site(params.name, leader.batch());
+  }
 }
 
 void settle_site(const Context& context, const api::NameParams& params,

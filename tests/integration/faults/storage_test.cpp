@@ -69,7 +69,10 @@ class Storage : public FaultTest {
 
   void settle_both() {
     for (const char* site : {"a", "b"}) {
-      grid_.admin().call("site.settle", {{"name", site}});
+      const std::size_t differences = differences_at(site).size();
+      const json::value settled = grid_.admin().call("site.settle", {{"name", site}});
+      EXPECT_EQ(settled.at("reservations").as_array().size(), differences);
+      EXPECT_TRUE(eventually([&] { return differences_at(site).empty(); }));
     }
     expect_agreement();
   }

@@ -105,6 +105,15 @@ std::string encode_call(std::int64_t id, std::string_view method, const json::va
                      json::serialize(json::value(method)), json::serialize(params));
 }
 
+void require_utf8(std::string_view encoded) {
+  json::error_code problem;
+  json::parse(encoded, problem);
+  if (problem) {
+    throw Failure(Reason::invalid,
+                  "An argument is not UTF-8. Set the terminal or the script to that.");
+  }
+}
+
 std::string encode_notification(std::string_view method, const json::value& params) {
   return fmt::format(R"({{"jsonrpc":"2.0","method":{},"params":{}}})",
                      json::serialize(json::value(method)), json::serialize(params));

@@ -47,6 +47,11 @@ std::variant<Call, Malformed> decode_call(std::string_view frame);
 std::variant<Response, Call> decode_from_server(std::string_view frame);
 
 std::string encode_call(std::int64_t id, std::string_view method, const json::value& params);
+
+/// For a call that holds what a person typed. Throws `Failure` (invalid) if the peer could not read
+/// it, since it would just hang up.
+void require_utf8(std::string_view encoded);
+
 std::string encode_notification(std::string_view method, const json::value& params);
 std::string encode_result(const json::value& id, const json::value& result);
 /// Of a result that is JSON text already.

@@ -6,6 +6,7 @@
 
 #include "actors/transport/local_socket.hpp"
 #include "protocol/json_codec.hpp"
+#include "protocol/rpc.hpp"
 
 namespace tutti::actors::agent {
 namespace {
@@ -46,7 +47,9 @@ json::value call_agent(const std::filesystem::path& state_folder, std::string_vi
                        json::value arguments) {
   const json::object request{
       {"version", admin_socket_version}, {"command", command}, {"arguments", std::move(arguments)}};
-  json::value reply = parse_json(exchange_with_agent(state_folder, json::serialize(request)));
+  const std::string encoded = json::serialize(request);
+  rpc::require_utf8(encoded);
+  json::value reply = parse_json(exchange_with_agent(state_folder, encoded));
   if (const json::value* error = reply.as_object().if_contains("error")) {
     throw Failure(from_json<Error>(*error, Strictness::lenient));
   }

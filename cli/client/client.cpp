@@ -32,6 +32,10 @@ Millis time_until(Monotonic deadline) { return std::max(deadline - monotonic_clo
 
 Monotonic monotonic_clock() { return std::chrono::floor<Millis>(std::chrono::steady_clock::now()); }
 
+bool is_outage(const Failure& failure) {
+  return is_out_of_reach(failure) || failure.error().reason == Reason::storage;
+}
+
 Client::Client(Access access) : access_(std::move(access)) {}
 
 Client::~Client() = default;
@@ -58,10 +62,16 @@ json::value Client::call(std::string_view method, const json::value& params, Rep
       }
       const bool site_on_its_way =
           failure.error().reason == Reason::site_unavailable && monotonic_clock() < settled_at_;
-      if (monotonic_clock() >= *deadline || !(is_out_of_reach(failure) || site_on_its_way)) {
+      const bool move_on = failure.error().reason == Reason::storage && repeat == Repeat::safe &&
+                           access_.brokers.size() > 1;
+      if (monotonic_clock() >= *deadline ||
+          !(is_out_of_reach(failure) || site_on_its_way || move_on)) {
         throw;
       }
-      std::this_thread::sleep_for(shortest_pause);
+      if (move_on) {
+        turn_to_next_broker();
+      }
+      std::this_thread::sleep_for(move_on ? longest_pause / 2 : shortest_pause);
       if (!site_on_its_way) {
         repeated_ = true;
         reconnect(*deadline);
@@ -106,7 +116,7 @@ void Client::reconnect(Monotonic deadline) {
       settled_at_ = monotonic_clock() + site_redial_time;
       return;
     } catch (const Failure& failure) {
-      if (!is_out_of_reach(failure) || monotonic_clock() + pause >= deadline) {
+      if (!is_outage(failure) || monotonic_clock() + pause >= deadline) {
         throw;
       }
       if (pause == shortest_pause) {
@@ -125,7 +135,7 @@ void Client::connect() {
     dial_each();
   } catch (const Failure& failure) {
     // With a single broker there is no standby to wait for.
-    if (!is_out_of_reach(failure) || access_.brokers.size() == 1) {
+    if (!is_outage(failure) || access_.brokers.size() == 1) {
       throw;
     }
     reconnect(monotonic_clock() + failover_patience);
@@ -139,23 +149,28 @@ void Client::connect() {
 
 void Client::dial_each() {
   std::string complaints;
+  Reason reason = Reason::broker_unavailable;
   for (std::size_t tried = 0; tried < access_.brokers.size(); ++tried) {
     actors::transport::DialOptions options{
         .url = access_.brokers[next_broker_], .token = access_.token, .ca_file = access_.ca_file};
     options.connection.silence_limit = broker_silence_limit;
     try {
       socket_ = std::make_unique<actors::transport::BlockingClient>(std::move(options));
+      ++connections_;
       return;
     } catch (const Failure& failure) {
-      if (!is_out_of_reach(failure)) {
+      if (!is_outage(failure)) {
         throw;
       }
+      reason = is_out_of_reach(failure) ? reason : Reason::storage;
       complaints += fmt::format("{}{}", complaints.empty() ? "" : " ", failure.what());
     }
-    next_broker_ = (next_broker_ + 1) % access_.brokers.size();
+    turn_to_next_broker();
   }
-  throw Failure(Reason::broker_unavailable, complaints);
+  throw Failure(reason, complaints);
 }
+
+void Client::turn_to_next_broker() { next_broker_ = (next_broker_ + 1) % access_.brokers.size(); }
 
 std::optional<json::value> Client::exchange(std::string_view method, const json::value& params,
                                             Millis limit) {
@@ -166,6 +181,7 @@ std::optional<json::value> Client::exchange(std::string_view method, const json:
                   fmt::format("The request is over the limit of {}.",
                               format_size(static_cast<Bytes>(limits::message_bytes))));
   }
+  rpc::require_utf8(request);
   socket_->send(std::move(request));
   while (const auto frame = socket_->receive(time_until(deadline))) {
     auto message = rpc::decode_from_server(*frame);

@@ -7,6 +7,7 @@
 #include <string_view>
 
 #include "cli/client/access.hpp"
+#include "protocol/error.hpp"
 #include "protocol/json.hpp"
 
 namespace tutti::actors::transport {
@@ -37,6 +38,9 @@ class Client {
   /// Whether the last `call` was sent again, so that it may have met its own effect.
   bool repeated() const { return repeated_; }
 
+  /// Rises with each new connection. A subscription lasts for one.
+  std::int64_t connections() const { return connections_; }
+
   /// For an answer that would only be nice to have: nothing, if it is slow or a refusal.
   std::optional<json::value> try_call(std::string_view method, const json::value& params,
                                       Millis limit);
@@ -55,6 +59,7 @@ class Client {
  private:
   void connect();
   void dial_each();
+  void turn_to_next_broker();
   std::optional<json::value> exchange(std::string_view method, const json::value& params,
                                       Millis limit);
 
@@ -63,12 +68,16 @@ class Client {
   /// The broker to try first.
   std::size_t next_broker_ = 0;
   std::int64_t last_id_ = 0;
+  std::int64_t connections_ = 0;
   bool repeated_ = false;
   /// Those that came ahead of an answer.
   std::deque<json::value> notifications_;
   /// Until then, sites may still be on their way to a broker that has just taken over.
   Monotonic settled_at_{};
 };
+
+/// No broker answers, or it cannot store. Another broker may do better, or the same one later.
+bool is_outage(const Failure& failure);
 
 Monotonic monotonic_clock();
 

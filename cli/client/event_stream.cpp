@@ -1,6 +1,7 @@
 #include "cli/client/event_stream.hpp"
 
 #include <algorithm>
+#include <thread>
 
 #include "cli/client/call.hpp"
 #include "protocol/api.hpp"
@@ -12,21 +13,29 @@ EventStream::EventStream(Client& client, std::optional<std::int64_t> after) : cl
 }
 
 std::optional<json::value> EventStream::next(std::optional<Monotonic> deadline) {
+  std::optional<Monotonic> give_up;
   for (;;) {
     try {
+      if (subscribed_on_ != client_->connections()) {
+        subscribe(seq_);
+        give_up.reset();
+      }
       auto event = client_->notification(deadline);
       if (event) {
         seq_ = from_json<api::Subscribed>(*event, Strictness::lenient).seq;
       }
       return event;
     } catch (const Failure& failure) {
-      if (failure.error().reason != Reason::broker_unavailable) {
+      give_up = std::min(give_up.value_or(monotonic_clock() + outage_patience),
+                         deadline.value_or(Monotonic::max()));
+      if (!is_outage(failure) || monotonic_clock() >= *give_up) {
         throw;
       }
+      if (failure.error().reason == Reason::storage) {
+        std::this_thread::sleep_for(std::chrono::seconds{1});
+      }
     }
-    const Monotonic give_up = monotonic_clock() + outage_patience;
-    client_->reconnect(std::min(give_up, deadline.value_or(give_up)));
-    subscribe(seq_);
+    client_->reconnect(*give_up);
   }
 }
 
@@ -34,6 +43,7 @@ void EventStream::subscribe(std::optional<std::int64_t> after) {
   const auto reply =
       ask<api::Subscribed>(*client_, "events.subscribe", api::SubscribeParams{after});
   seq_ = after.value_or(reply.value.seq);
+  subscribed_on_ = client_->connections();
 }
 
 }  // namespace tutti::cli

@@ -28,6 +28,7 @@ class EventStream {
 
   Client* client_;
   std::int64_t seq_ = 0;
+  std::int64_t subscribed_on_ = 0;
 };
 
 }  // namespace tutti::cli

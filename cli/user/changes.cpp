@@ -71,7 +71,7 @@ int cancel_reservations(const Arguments& arguments) {
       results.push_back(std::move(reply.raw));
     } catch (const Failure& failure) {
       const Error& error = failure.error();
-      if (error.reason == Reason::broker_unavailable || error.reason == Reason::unauthenticated) {
+      if (is_outage(failure) || error.reason == Reason::unauthenticated) {
         throw;
       }
       if (!arguments.json()) {

@@ -62,6 +62,20 @@ json::value await_start(Client& client, const ReservationId& id, const json::obj
   return active;
 }
 
+/// Whoever is left in doubt needs the key to ask again.
+json::value book(Client& client, const Request& request) {
+  try {
+    return client.call("reservation.create", to_json(request));
+  } catch (const Failure& failure) {
+    Error error = failure.error();
+    if (request.key && !request.dry_run && is_outage(failure) && client.connections() > 0) {
+      error.message += fmt::format(" To ask again without booking twice, give --key {}",
+                                   shell_word(*request.key));
+    }
+    throw Failure(std::move(error));
+  }
+}
+
 int reserve_nodes(const Arguments& arguments) {
   Request request = request_from(arguments);
   if (request.dry_run && arguments.has("--wait")) {
@@ -78,9 +92,8 @@ int reserve_nodes(const Arguments& arguments) {
   Client client(arguments);
   const Monotonic began = monotonic_clock();
   const auto earliest = earliest_alternative(client, request);
-  Reply<Reservation> booked(negotiate(arguments, request.tasks ? "task" : "node", [&] {
-    return client.call("reservation.create", to_json(request));
-  }));
+  Reply<Reservation> booked(
+      negotiate(arguments, request.tasks ? "task" : "node", [&] { return book(client, request); }));
   if (const auto& id = booked.value.id; id && runs) {
     print_note(printable(fmt::format("Booked {}: {}.", id->text, distribution_of(booked.value))) +
                "\n");

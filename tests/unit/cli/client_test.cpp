@@ -100,6 +100,26 @@ TEST(BrokerClient, ReservePassesOverAStandbyAndRepeatsALostRequestUnderOneKey) {
   EXPECT_EQ(status.get(), 0);
 }
 
+TEST(BrokerClient, LeavesABrokerThatHasLostItsLedgerAndSubscribesAgain) {
+  PlayedBroker cut_off;
+  PlayedBroker successor;
+  Client client(Access{{cut_off.url(), successor.url()}, "secret"});
+  auto seen = meanwhile([&] {
+    EventStream events(client);
+    get_reservation(client, {"r-1"});
+    return events.next().value_or(0).at("seq");
+  });
+  cut_off.expect("events.subscribe");
+  cut_off.answer({{"seq", 4}});
+  cut_off.expect("reservation.get");
+  cut_off.refuse(Reason::storage);
+  successor.expect_get(1, 60);
+  EXPECT_EQ(successor.expect("events.subscribe").at("after"), 4);
+  successor.answer({{"seq", 4}});
+  successor.notify(5);
+  EXPECT_EQ(seen.get(), 5);
+}
+
 TEST(BrokerClient, ACallThatIsUnsafeToRepeatSaysThatItsOutcomeIsUnknown) {
   PlayedBroker broker;
   Client client(Access{{broker.url()}, "secret"});

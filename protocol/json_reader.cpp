@@ -148,7 +148,9 @@ std::int64_t Reader::ticks(std::int64_t per_second, std::string_view expected) c
 
 void Reader::refuse(std::string_view expected) const {
   const std::string name = parent_ == nullptr ? "params" : path();
-  const std::string found = value_->is_string() ? std::string(text()) : json::serialize(*value_);
+  const std::string found = value_->is_string()   ? std::string(text())
+                            : value_->is_double() ? fmt::format("{}", value_->get_double())
+                                                  : json::serialize(*value_);
   throw_invalid(name, fmt::format("{} must be {}, not {}{}.", quote(name), expected,
                                   value_->is_string() ? "the text " : "", quote(found)));
 }

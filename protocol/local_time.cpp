@@ -80,6 +80,19 @@ std::optional<std::chrono::local_days> scan_day(Scanner& in, std::chrono::local_
 
 bool names_utc(std::string_view zone) { return zone == "UTC" || zone == "Z"; }
 
+/// "+01:00", "+0100" or "+01", as `date` and strftime write them.
+std::optional<Duration> scan_zone_offset(Scanner in) {
+  const bool east = in.skip('+');
+  const auto digits = east || in.skip('-') ? in.rest() : std::string_view();
+  const auto hours = Scanner(digits.substr(0, 2)).number(2, 2);
+  Scanner rest(hours ? digits.substr(2) : digits);
+  const auto minutes = rest.skip(':') || !rest.done() ? rest.number(2, 2) : 0;
+  if (!hours || !minutes || !rest.done() || *hours > 23 || *minutes > 59) {
+    return std::nullopt;
+  }
+  return Duration{(*hours * 3600 + *minutes * 60) * (east ? 1 : -1)};
+}
+
 std::optional<Instant> scan_local_time(Scanner in, Instant now) {
   const bool in_utc = in.rest().ends_with("UTC") || in.rest().ends_with('Z');
   const LocalTime here =
@@ -97,6 +110,9 @@ std::optional<Instant> scan_local_time(Scanner in, Instant now) {
     return std::nullopt;
   }
   const auto reading = day.value_or(here.day()) + *time_of_day;
+  if (const auto offset = scan_zone_offset(Scanner(trimmed(in.rest()))); offset && day) {
+    return as_if_utc(reading) - *offset;
+  }
   const bool passed = !day && reading < here.reading;
   return from_local(passed ? reading + one_day : reading, trimmed(in.rest()));
 }

@@ -1,5 +1,7 @@
 #include "brokers/commit/bookings.hpp"
 
+#include <fmt/core.h>
+
 #include <algorithm>
 
 namespace tutti::brokers {
@@ -214,6 +216,11 @@ BookingPtr Bookings::end_early(Booking booking, Instant end, EventType type, con
   ++booking.version;
   booking.incarnation = term_.incarnation;
   booking.ended = now.instant();
+  // An owner who missed the event can still learn why.
+  if (cause.by != booking.terms.owner) {
+    booking.warnings.push_back(fmt::format("It was ended by {}{}{}", cause.by,
+                                           cause.reason.empty() ? "." : ": ", cause.reason));
+  }
   BookingPtr ended = store(std::move(booking));
   for (const BookedPart& part : ended->parts) {
     vacate(*ended, part, ended->version, end);

@@ -47,10 +47,12 @@ void set_window(Intent& intent, const Asked& asked, Instant now) {
   intent.latest_start = asked.latest_end ? *asked.latest_end - intent.duration : forever;
   if (asked.latest_end && intent.latest_start < intent.from) {
     throw_invalid("latest_end",
-                  fmt::format("The window from {} to {} is shorter than the duration, {}. End it "
-                              "later, or ask for less time.",
-                              format_rfc3339(intent.from), format_rfc3339(*asked.latest_end),
-                              format_duration(intent.duration)));
+                  *asked.latest_end <= now
+                      ? "'latest_end' has passed already."
+                      : fmt::format("What is left of the window, {}, is shorter than the duration, "
+                                    "{}. End it later, or ask for less time.",
+                                    format_duration(*asked.latest_end - intent.from),
+                                    format_duration(intent.duration)));
   }
 }
 

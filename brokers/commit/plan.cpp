@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <set>
 
 #include "protocol/hostlist.hpp"
 #include "protocol/limits.hpp"
@@ -45,6 +46,25 @@ void require_known(const SiteChoice& choice, std::size_t rank, const Roster& ros
                   fmt::format("Site {} has no pool {}.{}", quote(choice.name), quote(*choice.pool),
                               suggestion(*choice.pool, known)));
   }
+}
+
+/// A label that nothing in the grid carries is most likely mistyped.
+std::string about_unknown_label(const Search& search, const Roster& roster) {
+  std::set<std::string> known;
+  for (const auto& [name, member] : roster.members()) {
+    for (const PoolDescription& pool : member.record.description.pools) {
+      known.insert(pool.labels.begin(), pool.labels.end());
+    }
+  }
+  for (const Candidate& candidate : search.candidates) {
+    for (const std::string& label : candidate.selector.labels) {
+      if (!known.contains(label)) {
+        return fmt::format(" No node has the label {}.{}", quote(label),
+                           suggestion(label, {known.begin(), known.end()}));
+      }
+    }
+  }
+  return {};
 }
 
 std::optional<Error> absence_of(const Member& member, const Dropouts& dropouts) {
@@ -171,6 +191,11 @@ Plan make_plan(const Intent& intent, const Roster& roster, const Dropouts& dropo
     plan.search.present_counts = std::move(present);
   }
   return plan;
+}
+
+Error explain_impossible(Error error, const Plan& plan, const Roster& roster) {
+  error.message += about_unknown_label(plan.search, roster);
+  return plan.absence.value_or(std::move(error));
 }
 
 bool involves_unseen_site(const Intent& intent, const Roster& roster) {

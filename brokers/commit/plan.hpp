@@ -28,6 +28,9 @@ struct Plan {
 /// Throws `Failure` for an unknown site or pool, or if a site that is needed is not there.
 Plan make_plan(const Intent& intent, const Roster& roster, const Dropouts& dropouts);
 
+/// Adds what a search cannot know: that a site is absent, or that a label is unknown everywhere.
+Error explain_impossible(Error error, const Plan& plan, const Roster& roster);
+
 /// Whether the intent involves a site that has not been seen in this term.
 bool involves_unseen_site(const Intent& intent, const Roster& roster);
 

@@ -278,8 +278,9 @@ void Transactions::start_attempt(Transaction& transaction, Now now) {
 void Transactions::act_on_outcome(Transaction& transaction, Now now) {
   const auto* error = std::get_if<Error>(&transaction.attempt.outcome.result);
   if (error != nullptr && !depends_on_calendars(*error)) {
-    const std::optional<Error>& absence = transaction.attempt.plan.absence;
-    fail(transaction, error->reason == Reason::impossible ? absence.value_or(*error) : *error);
+    fail(transaction, error->reason == Reason::impossible
+                          ? explain_impossible(*error, transaction.attempt.plan, roster_)
+                          : *error);
     return;
   }
   const Footing footing = contention_.footing(transaction, table_);

@@ -24,6 +24,13 @@ std::string request_text(const Search& search) {
                      format_duration(search.demand.duration));
 }
 
+/// A site words its obstacles for its own administrator too, and may leave out its name.
+std::string at_site(const std::string& site, const std::string& obstacle) {
+  return obstacle.find(quote(site)) == std::string::npos
+             ? fmt::format("At site {}: {}", quote(site), obstacle)
+             : obstacle;
+}
+
 /// The causes for which no distribution fits on empty calendars. Each gives its error if it
 /// applies.
 class Causes {
@@ -85,17 +92,20 @@ class Causes {
     return blame(hoped, is_kept_out);
   }
 
-  /// No site has a node for the request, and one of them has said why.
+  /// No site has a node for the request, and some have said why. The first few are heard.
   std::optional<Error> nothing_eligible() const {
     if (sum(unlimited_.of_candidate) > 0) {
       return std::nullopt;
     }
-    for (std::size_t party = 0; party < prospects_.size(); ++party) {
-      if (ruled_out(party)) {
-        return obstacle_of(party);
+    std::optional<Error> error;
+    for (std::size_t party = 0, heard = 0; party < prospects_.size() && heard < 3; ++party) {
+      if (ruled_out(party) && heard++ == 0) {
+        error = obstacle_of(party);
+      } else if (ruled_out(party) && error) {
+        error->message += " " + obstacle_of(party).message;
       }
     }
-    return std::nullopt;
+    return error;
   }
 
   Error too_large() const {
@@ -104,6 +114,16 @@ class Causes {
           "No single site could give {} even on an empty calendar, within its min and max. Ask for "
           "fewer, or let the request span sites.",
           amount_text(search_, search_.total)));
+    }
+    Count allowed = 0;
+    for (const Candidate& candidate : search_.candidates) {
+      allowed += candidate.max;
+    }
+    if (allowed < search_.total) {
+      return impossible(
+          fmt::format("The request is for {}, but the maximums in its 'sites' add up to only {}. "
+                      "Raise them, or ask for fewer.",
+                      amount_text(search_, search_.total), allowed));
     }
     return impossible(fmt::format(
         "The request is for {}, but its sites could give only {} even on empty calendars. Ask for "
@@ -201,19 +221,25 @@ std::optional<Error> limit_in_the_way(const Search& search, const Distributions&
                        distributions.share(party, unlimited.choice.counts))) {
       return Error{
           .reason = Reason::limit,
-          .message = fmt::format("The window has room for {}, but for a limit. {}",
-                                 request_text(search), prospects[party].obstacle()->message)};
+          .message = fmt::format(
+              "The window has room for {}, but for a limit. {}", request_text(search),
+              at_site(distributions.parties()[party].site, prospects[party].obstacle()->message))};
     }
   }
   return std::nullopt;
 }
 
 Error no_fit(const Search& search) {
+  if (search.demand.began) {
+    return {
+        .reason = Reason::no_fit,
+        .message = fmt::format("There is no room for the reservation to have {} from now until {}.",
+                               amount_text(search, search.total),
+                               format_rfc3339(search.from + search.demand.duration))};
+  }
   std::string when = fmt::format("at any start from {} to {}", format_rfc3339(search.from),
                                  format_rfc3339(search.latest_start));
-  if (search.demand.began) {
-    when = "from where the reservation stands";
-  } else if (search.latest_start == search.from) {
+  if (search.latest_start == search.from) {
     when = fmt::format("at {}", format_rfc3339(search.from));
   } else if (search.latest_start == forever) {
     when = fmt::format("between {} and the sites' horizons", format_rfc3339(search.from));
@@ -235,6 +261,7 @@ Error site_needed(const std::string& site, Error obstacle) {
     obstacle.message = fmt::format("Site {} is needed. {} Try again later, or use other sites.",
                                    quote(site), obstacle.message);
   }
+  obstacle.message = at_site(site, obstacle.message);
   return obstacle;
 }
 

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <boost/algorithm/string/replace.hpp>
 #include <string>
 #include <utility>
 #include <vector>
@@ -175,7 +176,9 @@ class GurReader {
 bool is_gur(std::string_view text) { return std::ranges::any_of(split(text, '\n'), opens_metajob); }
 
 JobFile parse_gur(const std::filesystem::path& path, std::string_view text) {
-  const SettingsFile file = parse_gur_syntax(path, text);
+  // These files are copied from web pages, whose no-break spaces no editor shows.
+  const std::string spaced = boost::algorithm::replace_all_copy(std::string(text), "\u00a0", " ");
+  const SettingsFile file = parse_gur_syntax(path, spaced);
   return GurReader(file).read();
 }
 

@@ -80,6 +80,9 @@ JobFile read_job_file(const std::filesystem::path& path, Instant now) {
 }
 
 JobFile parse_job_file(const std::filesystem::path& path, std::string_view text, Instant now) {
+  if (trimmed(text).empty()) {
+    SettingsFile{.path = path}.refuse("", "It is empty.");
+  }
   const bool is_json = trimmed(text).starts_with('{');
   if (!is_json && is_gur(text)) {
     return parse_gur(path, text);

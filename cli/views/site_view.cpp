@@ -166,6 +166,11 @@ void add_shares(Table& table, const api::SiteEntry& site) {
 
 std::string render_site(const SiteView& site) {
   const Cell state = presence(site.online, site.unavailable.has_value());
+  if (!site.online && site.nodes.empty()) {
+    return fmt::format(
+        "{}  {}\n  Only the site knows its nodes. 'tutti sites' has its pools as they last were.\n",
+        paint(Tone::strong, printable(site.name)), paint(state.tone, state.text));
+  }
   std::string text =
       fmt::format("{}  {}  {}, {}, {}\n", paint(Tone::strong, printable(site.name)),
                   paint(state.tone, state.text), counted(std::ssize(site.nodes), "node"),

@@ -37,19 +37,20 @@ std::optional<Error> why_pass_over(const Lane& lane) {
         field};
   }
   if (shape.slots_per_task > pool.slots) {
-    return Error{Reason::impossible,
-                 fmt::format("A task of {} slots fits on no node of pool '{}', which have {}.",
-                             shape.slots_per_task, pool.name, pool.slots)};
+    return Error{
+        Reason::impossible,
+        fmt::format("A task of {} slots fits on no node of pool '{}', whose nodes have {}.",
+                    shape.slots_per_task, pool.name, pool.slots)};
   }
   if (lane.room_when_idle() > 0) {
     return std::nullopt;
   }
-  return Error{
-      Reason::impossible,
-      pool.memory ? fmt::format("memory_per_task is more than the {} bytes of a node of pool '{}'.",
-                                *pool.memory, pool.name)
-                  : fmt::format("Pool '{}' states no memory, so it cannot book memory_per_task.",
-                                pool.name)};
+  return Error{Reason::impossible,
+               pool.memory
+                   ? fmt::format("memory_per_task is more than the {} of a node of pool '{}'.",
+                                 format_size(*pool.memory), pool.name)
+                   : fmt::format("Pool '{}' states no memory, so it cannot book memory_per_task.",
+                                 pool.name)};
 }
 
 }  // namespace

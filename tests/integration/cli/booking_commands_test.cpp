@@ -54,6 +54,7 @@ TEST_F(BookingCommands, EachKindOfRefusalHasItsStatusAndItsJson) {
   const std::vector<std::tuple<Words, int, std::string>> cases{
       {{"show", "r-none"}, 1, "not_found"},
       {{"reserve", "--site", "b:1", "--duration", "30"}, 2, "invalid"},
+      {{"cancel", "r-none", "--reason", "caf\xe9"}, 2, "invalid"},
       {{"reserve", "--site", "c:1", "--duration", "1h"}, 2, "invalid"},
       {{"reserve", "--site", "b:5", "--duration", "1h"}, 3, "impossible"},
       {{"reserve", "--site", "b:1", "--duration", "1h", "--at", at(0)}, 3, "no_fit"},
@@ -72,6 +73,21 @@ TEST_F(BookingCommands, EachKindOfRefusalHasItsStatusAndItsJson) {
   }
   grid.broker().stop();
   EXPECT_EQ(grid.tutti("ada", {"list"}).exit_code, 4);
+}
+
+TEST_F(BookingCommands, ARefusalOrAnEarlyEndNamesItsCause) {
+  const auto complaint = [&](const Words& words) { return grid.tutti("ada", words).errors; };
+  EXPECT_THAT(complaint({"reserve", "--nodes", "1", "--duration", "1h", "--labels", "gpuu"}),
+              HasSubstr("No node has the label 'gpuu'. Did you mean 'gpu'?"));
+  EXPECT_THAT(complaint({"reserve", "--site", "b:1", "--duration", "2d"}),
+              HasSubstr("At site 'b'"));
+  EXPECT_THAT(complaint({"reserve", "--site", "b:1", "--duration", "1h", "--by", "-1d"}),
+              HasSubstr("has passed"));
+  const std::string id =
+      reserve("ada", {"--site", "b:1", "--duration", "1h", "--members", "bob,bob,ada"});
+  EXPECT_THAT(complaint({"change", id, "--nodes", "2"}), HasSubstr("add up to only 1"));
+  output("admin", {"cancel", id, "--reason", "flood"});
+  EXPECT_THAT(complaint({"show", id}), HasSubstr("ended by admin: flood"));
 }
 
 TEST_F(BookingCommands, ALateStartNamesPreferStart) {

@@ -39,7 +39,8 @@ TEST_F(OperatorCommands, ALoginIsTriedSavedUsedAndRevoked) {
   EXPECT_EQ(at_home({"login", url, "--ca-file", authority()}, token).exit_code, 0);
   EXPECT_EQ(std::filesystem::status(saved).permissions(), std::filesystem::perms{0600});
   EXPECT_THAT(at_home({"whoami"}).output, AllOf(HasSubstr("You are ada"), HasSubstr("charge bio")));
-  const Words as_admin{"whoami", "--broker", url, "--token-file", grid.broker().state_folder() / "admin.token"};
+  const Words as_admin{"whoami", "--broker", url, "--token-file",
+                       grid.broker().state_folder() / "admin.token"};
   EXPECT_THAT(at_home(as_admin).output, HasSubstr("You are admin"));
   EXPECT_THAT(output("admin", {"token", "list"}), ContainsRegex("ada +user +bio"));
 

@@ -5,9 +5,9 @@
 #include <string>
 
 #include "cli/client/login_file.hpp"
+#include "tests/fixtures/environment.hpp"
 #include "tests/fixtures/refusal.hpp"
 #include "tests/fixtures/temp_folder.hpp"
-#include "tests/fixtures/environment.hpp"
 
 namespace tutti::cli {
 namespace {
@@ -40,7 +40,8 @@ TEST_F(SavedLogins, ALaterFormatOrADamagedFileIsRefusedWithoutQuotingIt) {
   };
   EXPECT_THAT(complaint(R"({"format": 2})"), testing::HasSubstr("a later Tutti"));
   EXPECT_THAT(complaint(R"({"format": 1, "token": ["secret"]})"),
-              testing::AllOf(testing::HasSubstr("tutti login"), testing::Not(testing::HasSubstr("secret"))));
+              testing::AllOf(testing::HasSubstr("tutti login"),
+                             testing::Not(testing::HasSubstr("secret"))));
 }
 
 }  // namespace

@@ -5,9 +5,9 @@
 #include <string>
 
 #include "protocol/time_text.hpp"
+#include "tests/fixtures/environment.hpp"
 #include "tests/fixtures/refusal.hpp"
 #include "tests/fixtures/temp_folder.hpp"
-#include "tests/fixtures/environment.hpp"
 
 namespace tutti::cli {
 namespace {
@@ -90,6 +90,7 @@ TEST_F(JobFiles, EveryKindGivesTheSameRequestHoweverItWasSaved) {
       EXPECT_EQ(read(bytes).request, the_example()) << bytes;
     }
   }
+  EXPECT_EQ(read(with_replaced(gur_job, " ", "\u00a0")).request, the_example());
 }
 
 TEST_F(JobFiles, UnusedGurKeysAreNamedOnceInOneWarning) {
@@ -147,6 +148,8 @@ TEST_F(JobFiles, ATomlOrJsonMistakeNamesItsLineOrField) {
               HasSubstr("Line 3: This is not JSON"));
   EXPECT_THAT(complaint(with_replaced(json_job, "\"min\": 1", "\"min\": true")),
               HasSubstr("'sites[1].min'"));
+  EXPECT_THAT(complaint(R"({"nodes": 60.5})"), HasSubstr("not '60.5'"));
+  EXPECT_THAT(complaint("\n"), HasSubstr("empty"));
   EXPECT_THAT(complaint(std::string((1 << 20) + 1, ' ')), HasSubstr("limit"));
 }
 

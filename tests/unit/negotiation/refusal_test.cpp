@@ -33,6 +33,7 @@ TEST(NegotiatedRefusal, AnActiveReservationIsOfferedNoOtherStart) {
   grid.search.demand.began = hour(0);
   grid.run();
   EXPECT_EQ(grid.verdict(), (Verdict{.refusal = Reason::no_fit}));
+  EXPECT_THAT(grid.error().message, HasSubstr("2 nodes from now until 2027-01-04T05:00:00Z"));
 }
 
 TEST(NegotiatedRefusal, ImpossibleSaysHowManyThereAre) {
@@ -54,7 +55,7 @@ TEST(NegotiatedRefusal, ALimitIsBlamedOnlyIfTheNodesAreThere) {
     grid.sites["b"].calendar.max_nodes = 3;
     grid.run();
     EXPECT_EQ(grid.error().reason, nodes == 8 ? Reason::limit : Reason::impossible);
-    EXPECT_EQ(grid.error().message == "Site b has max_nodes 3.", nodes == 8);
+    EXPECT_EQ(grid.error().message == "At site 'b': Site b has max_nodes 3.", nodes == 8);
   }
 }
 
@@ -69,7 +70,8 @@ TEST(NegotiatedRefusal, AQuotaThatIsUsedUpIsALimit) {
   grid.run();
   EXPECT_EQ(grid.verdict(),
             (Verdict{.refusal = Reason::limit, .start = toys::origin + Duration{9}}));
-  EXPECT_THAT(grid.error().message, HasSubstr("but for a limit. Site a has max_nodes 1."));
+  EXPECT_THAT(grid.error().message,
+              HasSubstr("but for a limit. At site 'a': Site a has max_nodes 1."));
 }
 
 TEST(NegotiatedRefusal, TheHorizonIsALimit) {
@@ -98,12 +100,15 @@ TEST(NegotiatedRefusal, AnObstacleIsTheAnswerIfItsSiteIsNeededOrNoOtherIsLeft) {
   FakeGrid needed = two_sites(2, 2);
   needed.sites["a"].obstacle = policy_conflict;
   needed.run();
-  EXPECT_EQ(needed.error(), policy_conflict);
+  Error expected = policy_conflict;
+  expected.message = "At site 'a': The policy forbids it.";
+  EXPECT_EQ(needed.error(), expected);
 
   FakeGrid both = two_sites(2);
   both.sites["a"].obstacle = both.sites["b"].obstacle = policy_conflict;
   both.run();
-  EXPECT_EQ(both.error(), policy_conflict);
+  expected.message += " At site 'b': The policy forbids it.";
+  EXPECT_EQ(both.error(), expected);
 }
 
 TEST(NegotiatedRefusal, AForbiddenSiteIsBlamedIfItWouldHaveSufficed) {

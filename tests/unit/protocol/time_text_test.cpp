@@ -6,8 +6,8 @@
 #include <string>
 
 #include "protocol/local_time.hpp"
-#include "tests/fixtures/refusal.hpp"
 #include "tests/fixtures/environment.hpp"
+#include "tests/fixtures/refusal.hpp"
 
 namespace tutti {
 namespace {
@@ -83,6 +83,9 @@ TEST_F(LocalTimes, EverySpellingHasItsValue) {
   EXPECT_EQ(in_utc("2027-01-05"), "2027-01-04T23:00:00Z");
   EXPECT_EQ(in_utc("2027-07-05 14:00"), "2027-07-05T12:00:00Z");
   EXPECT_EQ(in_utc("2027-07-05 14:00 UTC"), "2027-07-05T14:00:00Z");
+  EXPECT_EQ(in_utc("2027-07-05T14:00:00+0530"), "2027-07-05T08:30:00Z");
+  EXPECT_EQ(in_utc("2027-07-05T14:00-03:00"), "2027-07-05T17:00:00Z");
+  EXPECT_EQ(in_utc("2027-07-05 14:00 -03"), "2027-07-05T17:00:00Z");
 }
 
 TEST_F(LocalTimes, OneThatAClockChangeSkipsOrRepeatsIsRefused) {

@@ -7,6 +7,7 @@
 #include "actors/site/actors.hpp"
 #include "actors/site/companion.hpp"
 #include "protocol/time_text.hpp"
+#include "sites/views/views.hpp"
 #include "support/log.hpp"
 
 namespace tutti::actors::agent {
@@ -114,6 +115,11 @@ class SiteState {
     for (wire::ToSite& message : messages) {
       if (const auto* farewell = std::get_if<wire::Farewell>(&message)) {
         farewell_ = farewell->error;
+      } else if (const auto* order = std::get_if<wire::SetPart>(&message);
+                 order != nullptr && support::log::enabled(support::log::Level::info)) {
+        support::log::write(support::log::Level::info,
+                            "The broker's order: " + sites::journal_line(message),
+                            order->reservation.text);
       }
       site_.on_message(std::move(message), now);
     }

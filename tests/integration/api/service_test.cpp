@@ -207,22 +207,29 @@ TEST(BrokerService, MetricsCountWhatHappened) {
   EXPECT_THAT(page, testing::ContainsRegex("\ntutti_holds_total [1-9]"));
 }
 
-TEST(BrokerService, JsonLogsNameTheReservationAndCannotBeForged) {
+TEST(BrokerService, JsonLogsOfBothSidesNameTheReservationAndCannotBeForged) {
   Grid grid({.arguments = {"--log-format", "json"}});
-  grid.add_site("sdsc", pool_of("c1"));
+  Site& site = grid.prepare_site("sdsc", pool_of("c1"));
+  site.command().argv.insert(site.command().argv.end(), {"--log-format", "json"});
+  site.start();
+  grid.wait_until_online("sdsc");
   Client ada = grid.client("ada");
   const std::string id = book_later(ada);
   ada.call("reservation.cancel", {{"id", id}, {"reason", "done\n{\"forged\":1}\x1b[2J"}});
+  site.wait_for_log("remove");
+  site.stop();
   grid.broker().stop();
 
-  int about_it = 0;
-  std::istringstream lines(grid.broker().log());
-  for (std::string line; std::getline(lines, line);) {
-    json::object entry = parse_json(line).as_object();
-    EXPECT_THAT(line, testing::Not(HasSubstr("\x1b")));
-    about_it += entry["reservation"] == json::value(id) ? 1 : 0;
+  for (const std::string& log : {grid.broker().log(), site.log()}) {
+    int about_it = 0;
+    std::istringstream lines(log);
+    for (std::string line; std::getline(lines, line);) {
+      json::object entry = parse_json(line).as_object();
+      EXPECT_THAT(line, testing::Not(HasSubstr("\x1b")));
+      about_it += entry["reservation"] == json::value(id) ? 1 : 0;
+    }
+    EXPECT_EQ(about_it, 2) << log;
   }
-  EXPECT_EQ(about_it, 2);
 }
 
 }  // namespace

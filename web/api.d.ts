@@ -2,6 +2,7 @@
 
 interface Part {
   site: string;
+  pool?: string;
   count: number;
   nodes: string[];
   tasks?: Record<string, number>;

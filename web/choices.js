@@ -40,13 +40,15 @@ export class Choices {
   #make(name) {
     const tick = element("input", { type: "checkbox", value: name });
     const [min, max] = ["min", "max"].map((placeholder) =>
-      element("input", { type: "number", min: "0", placeholder, ariaLabel: `${placeholder} at ${name}` }),
+      element("input", { type: "number", min: "0", placeholder, tabIndex: -1, ariaLabel: `${placeholder} at ${name}` }),
     );
     const rank = element("span", { className: "rank" });
     const label = element("label", { className: "check" }, tick, name, rank);
     const row = element("div", { className: "choice" }, label, min, max);
     row.oninput = ({ target }) => {
       tick.checked ||= target !== tick;
+      // The Tab key passes over the bounds of sites that are not ticked.
+      min.tabIndex = max.tabIndex = tick.checked ? 0 : -1;
       if (tick.checked) {
         this.#ticked.add(name);
       } else {

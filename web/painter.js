@@ -25,6 +25,7 @@ export class Painter {
   constructor(pen, scale) {
     this.pen = pen;
     this.scale = scale;
+    this.ticks = scale.ticks();
     pen.font = `12px ${this.#style.fontFamily}`;
     pen.textBaseline = "middle";
   }
@@ -38,7 +39,7 @@ export class Painter {
    */
   site(lane, load, bricks) {
     this.#fill("lane", { x: 0, y: lane.top, width: this.scale.width, height: lane.height });
-    for (const tick of this.scale.ticks()) {
+    for (const tick of this.ticks) {
       this.#fill("line", { x: Math.round(this.scale.x(tick.time)), y: lane.top, width: 1, height: lane.height });
     }
     this.pen.beginPath();
@@ -85,7 +86,7 @@ export class Painter {
   axis() {
     this.#fill("card", { x: 0, y: 0, width: this.scale.width, height: axisHeight });
     this.#fill("line", { x: 0, y: axisHeight - 1, width: this.scale.width, height: 1 });
-    for (const { time, label, major } of this.scale.ticks()) {
+    for (const { time, label, major } of this.ticks) {
       const x = Math.round(this.scale.x(time));
       this.#fill("line", { x, y: 6, width: 1, height: axisHeight - 6 });
       this.pen.fillStyle = this.#colour(major ? "text" : "faint");

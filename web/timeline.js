@@ -36,7 +36,11 @@ export class Timeline {
   constructor(grid) {
     this.#grid = grid;
     this.scale.showNow();
-    grid.addEventListener("sites", () => this.refresh());
+    this.#listSites();
+    grid.addEventListener("sites", () => {
+      this.#listSites();
+      this.refresh();
+    });
     grid.addEventListener("load", this.#draw);
     grid.addEventListener("reservations", () => {
       this.#stacks.clear();
@@ -44,6 +48,7 @@ export class Timeline {
     });
     grid.addEventListener("health", () => {
       this.#stacks.clear();
+      this.#listSites();
       this.#draw();
     });
     this.#frame.addEventListener("scroll", () => this.refresh());
@@ -164,13 +169,15 @@ export class Timeline {
   }
 
   /** @returns {void} */
-  #paint() {
-    const { sites, load, health } = this.#grid;
+  #listSites() {
+    const rows = this.#grid.sites.map((site) => labelOf(site, this.#grid.health.get(site.name)));
     this.#rows.style.setProperty("--row", `${this.#rowHeight}px`);
-    this.#rows.style.clipPath = `inset(${this.#frame.scrollTop + axisHeight}px 0 0)`;
-    const rows = sites.map((site) => labelOf(site, health.get(site.name)));
     this.#rows.replaceChildren(...(rows.length > 0 ? rows : [element("li", {}, "No site has joined yet.")]));
+  }
 
+  /** @returns {void} */
+  #paint() {
+    this.#rows.style.clipPath = `inset(${this.#frame.scrollTop + axisHeight}px 0 0)`;
     const { clientWidth, clientHeight } = this.#canvas;
     this.#canvas.width = clientWidth * devicePixelRatio;
     this.#canvas.height = clientHeight * devicePixelRatio;
@@ -182,7 +189,7 @@ export class Timeline {
     this.scale.width = clientWidth;
     const painter = (this.#painted = new Painter(pen, this.scale));
     for (const lane of this.#visibleLanes()) {
-      painter.site(lane, load.get(lane.site.name) ?? [], this.#bricksAt(lane.site.name));
+      painter.site(lane, this.#grid.load.get(lane.site.name) ?? [], this.#bricksAt(lane.site.name));
     }
     painter.bricks(this.#pointedAt);
     painter.axis();

@@ -33,10 +33,10 @@ export function timesOf({ start, end }) {
 
 /**
  * @param {Reservation} reservation
- * @returns {string} Such as "23 at sdsc + 1 at ncsa".
+ * @returns {string} Such as "23 at sdsc + 1 at anl/gpu".
  */
 export function partsOf({ parts }) {
-  return parts.map((part) => `${part.count} at ${part.site}`).join(" + ");
+  return parts.map((part) => `${part.count} at ${part.site}${part.pool ? `/${part.pool}` : ""}`).join(" + ");
 }
 
 /**

@@ -110,6 +110,8 @@ class PageTest(unittest.TestCase):
         page = self.browser
         page.emulate(375, 740, "dark")
         self.open_as("eve")
+        page.await_text("#choices", "west")
+        page.type("#name", TAB * 2 + " " + TAB + "1")
         page.type("#count", "99")
         page.await_text("#proposal.refused", "99")
         page.press(BACKSPACE * 2 + "3" + ENTER)
@@ -117,7 +119,7 @@ class PageTest(unittest.TestCase):
         self.await_colour("--mine")
         page.type("#filter", TAB)
         page.press(ENTER)
-        page.await_text("#details[open]", "3 nodes")
+        page.await_text("#details[open]", "3 nodes: west")
         page.press(ESCAPE)
         self.assertEqual(page.run("return document.documentElement.scrollWidth"), 375)
         before = page.run(PIXELS_OF_COLOUR, "--mine")

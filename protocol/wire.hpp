@@ -66,9 +66,12 @@ struct PartSummary {
   Version version = 0;
   /// That under which the part was last set.
   std::string incarnation;
+  /// A restored ledger can change these two before any site shows it what it has missed, and so
+  /// give one version a second meaning.
   Instant end{};
+  std::vector<std::string> members;
 };
-BOOST_DESCRIBE_STRUCT(PartSummary, (), (reservation, version, incarnation, end))
+BOOST_DESCRIBE_STRUCT(PartSummary, (), (reservation, version, incarnation, end, members))
 
 /// One page of the committed parts that have not ended, released ones included.
 struct PartList {

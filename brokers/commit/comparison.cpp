@@ -28,12 +28,17 @@ std::vector<wire::SetPart> apply_news(const Accounts& accounts, PartsAtSite& par
     news.push_back(order);
     if (order.spec) {
       parts[order.reservation] = {order.reservation, order.version, accounts.incarnation,
-                                  order.spec->interval.end};
+                                  order.spec->interval.end, order.spec->terms.members};
     } else {
       parts.erase(order.reservation);
     }
   }
   return news;
+}
+
+bool agrees(const wire::PartSummary& part, const Booking& booking) {
+  return part.version == booking.version && part.end == booking.interval.end &&
+         part.members == booking.terms.members;
 }
 
 }  // namespace
@@ -52,7 +57,7 @@ Comparison compare(const Accounts& accounts) {
 
   for (const BookingPtr& booking : accounts.in_ledger) {
     const auto part = parts.extract(booking->id);
-    if (part && part.mapped().version == booking->version &&
+    if (part && agrees(part.mapped(), *booking) &&
         (is_ours(part.mapped().incarnation) || !is_ours(booking->incarnation))) {
       continue;
     }

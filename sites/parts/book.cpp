@@ -5,6 +5,11 @@
 #include "sites/parts/plans.hpp"
 
 namespace tutti::sites {
+namespace {
+
+constexpr const char* planned_anew = "The site has planned the part anew.";
+
+}  // namespace
 
 Book::Book(Turn& turn, Scribe& scribe, Estate& estate, Handles& handles)
     : turn_(turn), scribe_(scribe), estate_(estate), handles_(handles) {
@@ -133,7 +138,7 @@ void Book::set_trouble(const ReservationId& id, const std::string& name,
   list_problems(*record, std::move(shortage));
   if (record->plan.problems != before) {
     revise(*record, std::move(reason));
-    unreported_.insert(id);
+    index_reports(id, *record);
     changed_.insert(id);
     scribe_.set_part(id, std::move(record));
   }
@@ -222,7 +227,7 @@ wire::Report Book::report(const ReservationId& id) const {
     return {.reservation = id,
             .version = record->version,
             .plan = std::move(record->plan),
-            .reason = record->unreported.value_or("")};
+            .reason = record->unreported.value_or(planned_anew)};
   }
   const ReleaseRecord& release = scribe_.records().releases.at(id);
   return {.reservation = id,
@@ -243,8 +248,8 @@ void Book::compare_plans(const ReservationId& id, const PartPlan& believed) {
     record->unreported.reset();
     unreported_.erase(id);
   } else {
-    revise(*record, record->unreported.value_or("The site has planned the part anew."));
-    unreported_.insert(id);
+    revise(*record, record->unreported.value_or(planned_anew));
+    index_reports(id, *record);
   }
   scribe_.set_part(id, std::move(record));
 }
@@ -277,8 +282,15 @@ void Book::index(const ReservationId& id, const PartRecord& part, const Claim& c
   if (!part.troubles.empty()) {
     troubled_.insert(id);
   }
+  index_reports(id, part);
+}
+
+void Book::index_reports(const ReservationId& id, const PartRecord& part) {
   if (part.unreported) {
     unreported_.insert(id);
+  }
+  if (part.replanned) {
+    replanned_.insert(id);
   }
 }
 
@@ -288,6 +300,7 @@ void Book::unindex(const ReservationId& id) {
     short_.erase(id);
     troubled_.erase(id);
     unreported_.erase(id);
+    replanned_.erase(id);
     note_freed(old->spec.interval);
   }
 }

@@ -69,6 +69,8 @@ class Book {
 
   /// The reservations of which the broker has yet to note a report.
   const std::set<ReservationId>& unreported() const { return unreported_; }
+  /// Those that are reported again on each connection: see `PartRecord::replanned`.
+  const std::set<ReservationId>& replanned() const { return replanned_; }
   wire::Report report(const ReservationId& id) const;
   /// After an order: the part is reported if, and only if, the ledger has another plan for it.
   void compare_plans(const ReservationId& id, const PartPlan& believed);
@@ -80,6 +82,7 @@ class Book {
 
   void occupy(const ReservationId& id);
   void index(const ReservationId& id, const PartRecord& part, const Claim& claim);
+  void index_reports(const ReservationId& id, const PartRecord& part);
   void unindex(const ReservationId& id);
   void put_release(const ReservationId& id, ReleaseRecord release);
   void note_changed(const ReservationId& id);
@@ -96,6 +99,7 @@ class Book {
   std::map<ReservationId, Interval> short_;
   std::set<ReservationId> troubled_;
   std::set<ReservationId> unreported_;
+  std::set<ReservationId> replanned_;
   std::set<ReservationId> changed_;
   std::optional<Interval> freed_;
 };

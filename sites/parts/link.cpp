@@ -2,6 +2,8 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
+#include <iterator>
 #include <utility>
 
 #include "sites/parts/admission.hpp"
@@ -50,7 +52,8 @@ void Link::list_parts() {
   wire::PartList page;
   for (const auto& [id, part] : scribe_.records().parts) {
     if (part.spec.interval.end > turn_.instant()) {
-      page.parts.push_back({id, part.version, part.incarnation, part.spec.interval.end});
+      page.parts.push_back(
+          {id, part.version, part.incarnation, part.spec.interval.end, part.spec.terms.members});
     }
     if (page.parts.size() == parts_on_a_page) {
       send(std::exchange(page, {}));
@@ -105,10 +108,15 @@ void Link::flush(const std::set<ReservationId>& changed) {
     return;
   }
   const std::set<ReservationId>& unreported = book_.unreported();
-  for (const ReservationId& id : std::exchange(all_reports_due_, false) ? unreported : changed) {
-    if (unreported.contains(id)) {
-      send_once_stored(book_.report(id));
-    }
+  std::vector<ReservationId> due;
+  if (std::exchange(all_reports_due_, false)) {
+    std::ranges::set_union(unreported, book_.replanned(), std::back_inserter(due));
+  } else {
+    std::ranges::copy_if(changed, std::back_inserter(due),
+                         [&](const ReservationId& id) { return unreported.contains(id); });
+  }
+  for (const ReservationId& id : due) {
+    send_once_stored(book_.report(id));
   }
 }
 

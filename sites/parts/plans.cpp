@@ -82,6 +82,7 @@ void list_problems(PartRecord& part, std::optional<Problem> shortage) {
 void revise(PartRecord& part, std::string reason) {
   ++part.plan.revision;
   part.unreported = std::move(reason);
+  part.replanned = true;
 }
 
 }  // namespace tutti::sites

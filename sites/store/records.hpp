@@ -51,11 +51,14 @@ struct PartRecord {
   std::map<std::string, Problem> troubles;
   /// Why the plan differs from the ledger's, until the broker has noted it.
   std::optional<std::string> unreported;
+  /// The site has changed the plan by itself, which a ledger from a backup may have forgotten.
+  bool replanned = false;
   /// The broker set it without a vote, and the site file does not allow it: it gets no nodes.
   bool unadmitted = false;
 };
 BOOST_DESCRIBE_STRUCT(PartRecord, (),
-                      (version, incarnation, spec, plan, troubles, unreported, unadmitted))
+                      (version, incarnation, spec, plan, troubles, unreported, replanned,
+                       unadmitted))
 
 /// A part, or a change to one, that the site has voted for. A reservation has one at most.
 struct PreparedRecord {

@@ -65,6 +65,7 @@ class Episode : public Observer {
     }
     world_.run_for(Duration{31});
     users_.check_fairness();
+    world_.run_for(Duration{1});
   }
 
   void endure_storm() {

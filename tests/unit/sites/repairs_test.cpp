@@ -86,9 +86,10 @@ TEST(Reports, WaitForTheDiskAndAreRepeatedUntilNoted) {
   rig.send(first);
   rig.restart();
   rig.connect();
-  rig.send(wire::Noted{rid(1), rig.take<wire::Report>().at(0).plan.revision});
-  rig.connect();
-  EXPECT_THAT(rig.take<wire::Report>(), IsEmpty());
+  const wire::Report second = rig.take<wire::Report>().back();
+  EXPECT_EQ(second.reason, "Node n2 is down.");
+  rig.send(wire::Noted{rid(1), second.plan.revision});
+  EXPECT_EQ(rig.site().part(rid(1))->unreported, std::nullopt);
 }
 
 TEST(Reports, FollowANewVersionThatCrossedThem) {

@@ -17,7 +17,8 @@ namespace tutti::local {
 class LocalGrid {
  public:
   /// Every site is online when this returns.
-  LocalGrid(std::vector<sites::SiteConfig> configs, Instant start);
+  LocalGrid(std::vector<sites::SiteConfig> configs, Instant start,
+            const brokers::CoordinatorSettings& settings = {});
 
   /// Carries the command out to its end, at the sites too.
   brokers::Reply call(const brokers::Caller& caller, brokers::Command command);
@@ -32,6 +33,7 @@ class LocalGrid {
   void settle();
 
   Now now() const { return now_; }
+  const MemoryLedger& ledger() const { return ledger_; }
   sites::Site& site(const std::string& name);
 
  private:

@@ -192,7 +192,8 @@ void Transactions::fail(Transaction& transaction, Error error) {
 }
 
 void Transactions::succeed(Transaction& transaction, const Booking& booking, Effects& when) {
-  Reservation reservation = to_reservation(booking);
+  Reservation reservation =
+      settings_.brief_replies ? Reservation{.id = booking.id} : to_reservation(booking);
   if (transaction.explains()) {
     reservation.negotiation = std::move(transaction.steps);
   }

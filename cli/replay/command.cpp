@@ -133,7 +133,7 @@ int run_replay(const Arguments& arguments) {
     schedule = open_schedule(*path, arguments.all("TRACE"));
     support::write_all(schedule, schedule_heading, *path);
   }
-  const auto record = [&](const Trace& trace, const TraceJob& job, const Reservation& booked) {
+  const auto record = [&](const Trace& trace, const TraceJob& job, const BookedJob& booked) {
     if (path) {
       support::write_all(schedule, schedule_rows(trace, job, booked), *path);
     }

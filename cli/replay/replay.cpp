@@ -61,14 +61,23 @@ Request request_for(const std::vector<Trace>& traces, const Arrival& arrival, Re
           .single_site = mode == ReplayMode::move};
 }
 
-Reservation book(local::LocalGrid& grid, const std::vector<Trace>& traces, const Arrival& arrival,
-                 ReplayMode mode) {
+BookedJob book(local::LocalGrid& grid, const std::vector<Trace>& traces, const Arrival& arrival,
+               ReplayMode mode) {
   brokers::Reply reply = grid.call({.name = "replay"}, request_for(traces, arrival, mode));
   if (const auto* error = std::get_if<Error>(&reply.result)) {
     throw Failure(error->reason, fmt::format("Job {} of {}: {}", arrival.job->number,
                                              quote(traces[arrival.trace].name), error->message));
   }
-  return std::get<Reservation>(std::move(reply.result));
+  const brokers::Booking& booking =
+      *grid.ledger().bookings().at(std::get<Reservation>(reply.result).id.value());
+  std::vector<brokers::BookedPart> parts = booking.parts;
+  std::ranges::sort(parts, {}, &brokers::BookedPart::ranks);
+  BookedJob booked{booking.interval};
+  for (const brokers::BookedPart& part : parts) {
+    // The site has one pool, and its nodes are taken whole.
+    booked.parts.push_back({part.site, part.plan.placements.at(0).groups.at(0).hosts});
+  }
+  return booked;
 }
 
 PowerFigures power_figures(local::LocalGrid& grid, const std::vector<Trace>& traces, Instant end) {
@@ -96,7 +105,7 @@ ReplayOutcome replay(const std::vector<Trace>& traces, ReplayMode mode,
   for (const Trace& trace : traces) {
     sites.push_back(site_for(trace, power));
   }
-  local::LocalGrid grid(std::move(sites), replay_origin);
+  local::LocalGrid grid(std::move(sites), replay_origin, {.brief_replies = true});
 
   ReplayOutcome outcome{.waits = std::vector<std::vector<Duration>>(traces.size())};
   Instant last_end = replay_origin;
@@ -104,11 +113,11 @@ ReplayOutcome replay(const std::vector<Trace>& traces, ReplayMode mode,
     const Trace& trace = traces[arrival.trace];
     const Instant submit = replay_origin + arrival.job->submit;
     grid.advance_to(submit);
-    const Reservation booked = book(grid, traces, arrival, mode);
-    outcome.waits[arrival.trace].push_back(booked.start - submit);
+    const BookedJob booked = book(grid, traces, arrival, mode);
+    outcome.waits[arrival.trace].push_back(booked.interval.start - submit);
     outcome.moved += booked.parts.front().site != trace.name ? 1 : 0;
     outcome.split += booked.parts.size() > 1 ? 1 : 0;
-    last_end = std::max(last_end, booked.end);
+    last_end = std::max(last_end, booked.interval.end);
     watcher(trace, *arrival.job, booked);
   }
   if (power) {

@@ -7,7 +7,7 @@
 #include <vector>
 
 #include "cli/replay/swf.hpp"
-#include "protocol/reservation.hpp"
+#include "protocol/time.hpp"
 
 namespace tutti::cli {
 
@@ -42,8 +42,20 @@ struct ReplayOutcome {
 /// Time 0 of a replay.
 inline constexpr Instant replay_origin{};
 
+struct ReplayPart {
+  std::string site;
+  /// A host list.
+  std::string nodes;
+};
+
+struct BookedJob {
+  Interval interval;
+  /// That at the job's own site is first.
+  std::vector<ReplayPart> parts;
+};
+
 /// Sees each job as it is booked.
-using BookingWatcher = std::function<void(const Trace&, const TraceJob&, const Reservation&)>;
+using BookingWatcher = std::function<void(const Trace&, const TraceJob&, const BookedJob&)>;
 
 /// Books every job of the logs on a grid that has a site for each, through the real coordinator,
 /// negotiation and sites. The logs' names must differ.

@@ -8,7 +8,6 @@
 #include <numeric>
 
 #include "cli/views/words.hpp"
-#include "protocol/hostlist.hpp"
 #include "protocol/json_codec.hpp"
 
 namespace tutti::cli {
@@ -179,13 +178,13 @@ std::string render_replay(const std::vector<Trace>& traces,
          section("Power", power_table(results));
 }
 
-std::string schedule_rows(const Trace& trace, const TraceJob& job, const Reservation& booked) {
+std::string schedule_rows(const Trace& trace, const TraceJob& job, const BookedJob& booked) {
   std::string rows;
-  for (const Part& part : booked.parts) {
-    rows +=
-        fmt::format("{},{},{},{},{},{},{}\n", csv_field(trace.name), job.number, job.submit.count(),
-                    (booked.start - replay_origin).count(), (booked.end - replay_origin).count(),
-                    csv_field(part.site), csv_field(compress_hostlist(part.nodes)));
+  for (const ReplayPart& part : booked.parts) {
+    rows += fmt::format("{},{},{},{},{},{},{}\n", csv_field(trace.name), job.number,
+                        job.submit.count(), (booked.interval.start - replay_origin).count(),
+                        (booked.interval.end - replay_origin).count(), csv_field(part.site),
+                        csv_field(part.nodes));
   }
   return rows;
 }

@@ -21,6 +21,6 @@ std::string render_replay(const std::vector<Trace>& traces, const std::vector<Mo
 inline constexpr const char* schedule_heading = "trace,job,submit,start,end,site,nodes\n";
 
 /// One line of CSV for each part.
-std::string schedule_rows(const Trace& trace, const TraceJob& job, const Reservation& booked);
+std::string schedule_rows(const Trace& trace, const TraceJob& job, const BookedJob& booked);
 
 }  // namespace tutti::cli

@@ -89,7 +89,8 @@ class DocsTest(unittest.TestCase):
 
     def test_commands_parse(self):
         self.check(wrong_commands, "`tutti reserv`", "`tutti list extra`", "```sh\nid=$(tutti reserve --node 2 | cat)\n```",
-                   "```console\n$ tutti site run --stat x\n```", "```sh\nfor\n```")
+                   "```console\n$ tutti site run --stat x\n```", "```sh\nfor\n```",
+                   "```sh\nawk '\n' # it's\ntutti list \\\n  --al\n```")
 
     def test_settings_pass_their_checker(self):
         self.check(wrong_settings, "```toml\n[limits]\nmax_node = 1\n```", '```toml\nlease = "6"\n```')

@@ -31,15 +31,13 @@ def scripts(text):
 
 
 def commands(script):
-    """The words of each simple command, without its variables and redirections."""
-    for line in script.replace("\\\n", " ").splitlines():
-        lexer = shlex.shlex(line, posix=True, punctuation_chars=True)
-        lexer.whitespace_split = True
-        words = []
-        for word in [*lexer, ";"]:
-            if word in ("<", ">", ">>", "|", "||", "&", "&&", ";", "(", ")"):
-                if words:
-                    yield words
-                words = []
-            elif words or not re.match(r"\w+=|sudo$", word):
-                words.append(word)
+    """The words of each simple command, without its variables and comments."""
+    lines = script.replace("\\\n", " ") + "\n"
+    words = []
+    for token in re.findall(r"""#.*|[<>|&;()\n]|(?:'[^']*'|"(?:\\.|[^"\\])*"|\\.|[^\s<>|&;()'"\\])+""", lines):
+        if token in "<>|&;()\n":
+            if words:
+                yield words
+            words = []
+        elif not token.startswith("#") and (words or not re.match(r"\w+=|sudo$", token)):
+            words += shlex.split(token)

@@ -1,9 +1,12 @@
 """Types what the README and the users' pages show, on real grids. Takes the path of tutti."""
 
+import os
 import pathlib
+import pwd
 import re
 import subprocess
 import sys
+import tempfile
 import unittest
 
 ROOT = pathlib.Path(__file__).resolve().parents[2]
@@ -13,6 +16,7 @@ import pages
 from grid import Grid
 
 TUTTI = sys.argv.pop(1)
+ACCOUNT = "nobody" if os.geteuid() == 0 else pwd.getpwuid(os.geteuid()).pw_name
 CLUSTER = '[[pool]]\nnodes = "c[001-256]"\nslots = 8\nmemory = "64GiB"\nlabels = ["x86", "infiniband"]\n'
 MIXED = CLUSTER + """[[pool]]
 name = "gpu"
@@ -38,8 +42,10 @@ class SessionTest(unittest.TestCase):
     def test_the_commands_of_the_users_pages_succeed(self):
         grid = self.enterContext(Grid(TUTTI))
         grid.start_broker()
+        scratch = self.enterContext(tempfile.TemporaryDirectory())
+        os.chmod(scratch, 0o1777)
         for name, tables in (("sdsc", CLUSTER), ("ncsa", CLUSTER), ("anl", MIXED)):
-            grid.start_site(name, tables)
+            grid.start_site(name, f'{tables}[users]\nada = "{ACCOUNT}"\n[work]\ndirectory = "{scratch}"\n')
         grid.enrol("grace")
         grid.enrol("ada", "--consumers", "physics")
         grid.await_sites(3)

@@ -162,14 +162,17 @@ Plan make_plan(const Intent& intent, const Roster& roster, const Dropouts& dropo
                          ? candidate.max
                          : std::min(candidate.max, member.record.description.node_count);
     if (std::optional<Error> absence = absence_of(member, dropouts)) {
+      const bool temporary = absence->reason != Reason::forbidden;
       if ((candidate.min > 0 && !plan.search.single_site) || (has > 0 && candidate.max > 0)) {
-        absence->message += " The request needs it: try again when it is back, or leave it out.";
+        absence->message +=
+            temporary ? " The request needs it: try again when it is back, or leave it out." : "";
         throw Failure(*std::move(absence));
       }
       if (intent.draft.wishes.sites || dropouts.contains(member.name())) {
         plan.warnings.push_back(absence->message + " It was passed over.");
       }
-      absence->message += " The other sites are not enough: try again when it is back.";
+      absence->message +=
+          temporary ? " The other sites are not enough: try again when it is back." : "";
       plan.absence = std::move(absence);
       continue;
     }

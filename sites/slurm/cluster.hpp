@@ -24,6 +24,8 @@ struct ListedNode {
   Count cpus = 1;
   Bytes memory = 0;
   Words features;
+  /// Whether jobs that name no partition go to this one.
+  bool partition_is_default = false;
 
   bool operator==(const ListedNode&) const = default;
 };

@@ -214,6 +214,7 @@ bool Keeper::work_on(Kept& kept, Now now) {
     tell_problem(kept, std::nullopt);
     return true;
   }
+  name_partition(*step, mirror_.cluster(), *config_.slurm);
   if (kept.refusals > 0 || kept.problem) {
     pass_doomed_jobs(*step, mirror_.cluster(), config_);
   }

@@ -115,7 +115,7 @@ Argv listing_command(Listing listing) {
             "--local",
             "--noheader",
             "--Node",
-            "--Format=NodeList:|,PartitionName:|,Available:|,StateComplete:|,CPUs:|,Memory:|,"
+            "--Format=NodeList:|,Partition:|,Available:|,StateComplete:|,CPUs:|,Memory:|,"
             "Features:"};
   }
   if (listing == Listing::jobs) {
@@ -144,13 +144,16 @@ std::vector<ListedNode> parse_nodes(std::string_view output) {
     if (row[0].empty()) {
       continue;  // A partition without nodes.
     }
-    nodes.push_back({.name = std::string(row[0]),
-                     .partition = std::string(row[1]),
-                     .partition_up = row[2] == "up",
-                     .state = words_of(row[3], "+"),
-                     .cpus = number_of(row[4]),
-                     .memory = number_of(row[5]) * mebibyte,
-                     .features = words_of(row[6], ",")});
+    const bool is_default = row[1].ends_with('*');
+    nodes.push_back(
+        {.name = std::string(row[0]),
+         .partition = std::string(row[1].substr(0, row[1].size() - (is_default ? 1 : 0))),
+         .partition_up = row[2] == "up",
+         .state = words_of(row[3], "+"),
+         .cpus = number_of(row[4]),
+         .memory = number_of(row[5]) * mebibyte,
+         .features = words_of(row[6], ","),
+         .partition_is_default = is_default});
   }
   return nodes;
 }

@@ -3,6 +3,9 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <map>
+#include <string_view>
+#include <tuple>
 
 #include "sites/slurm/names.hpp"
 #include "sites/slurm/view.hpp"
@@ -149,6 +152,33 @@ std::optional<SlurmStep> next_step(const std::vector<SlurmReservation>& wanted,
     }
   }
   return std::nullopt;
+}
+
+void name_partition(SlurmStep& step, const Cluster& cluster, const SlurmConfig& config) {
+  struct Merit {
+    Count nodes = 0;
+    std::ptrdiff_t places_from_end_of_file = 0;
+    bool is_default = false;
+
+    auto rank() const { return std::tie(nodes, places_from_end_of_file, is_default); }
+  };
+  if (!step.takes_nodes) {
+    return;
+  }
+  std::map<std::string_view, Merit> merits;
+  for (const ListedNode& node : cluster.nodes) {
+    const auto place =
+        config.partitions.end() - std::ranges::find(config.partitions, node.partition);
+    if ((place > 0 || config.partitions.empty()) && step.result->nodes.has(node.name)) {
+      Merit& merit = merits[node.partition];
+      merit = {merit.nodes + 1, place, node.partition_is_default};
+    }
+  }
+  const auto best =
+      std::ranges::max_element(merits, {}, [](const auto& entry) { return entry.second.rank(); });
+  if (best != merits.end()) {
+    step.command.push_back(fmt::format("PartitionName={}", best->first));
+  }
 }
 
 void pass_doomed_jobs(SlurmStep& step, const Cluster& cluster, const SiteConfig& config) {

@@ -26,6 +26,10 @@ struct SlurmStep {
 std::optional<SlurmStep> next_step(const std::vector<SlurmReservation>& wanted,
                                    const Reservations& present, Instant now);
 
+/// A job that names a reservation and no partition goes to the reservation's partition, or else to
+/// the default one, which may have none of its nodes. This names the one that has most of them.
+void name_partition(SlurmStep& step, const Cluster& cluster, const SlurmConfig& config);
+
 /// Slurm counts a job as running until its time limit, even when its reservation ends sooner, and
 /// so refuses the part that comes next. If such jobs alone are in the way, this lets it through.
 void pass_doomed_jobs(SlurmStep& step, const Cluster& cluster, const SiteConfig& config);

@@ -136,6 +136,25 @@ TEST_F(SlurmBooking, PartitionsFeaturesAndTheFilesNodesDecideWhatIsOffered) {
   EXPECT_EQ(slurm.reservations(), as_in_slurm(booked));
 }
 
+TEST_F(SlurmBooking, AJobThatNamesTheReservationGoesToAPartitionWithItsNodes) {
+  auto& slurm = add_slurm_site("a", {.cluster = {.more_settings = R"(
+PartitionName=aside Nodes=n[1-3]
+PartitionName=usual Nodes=n[1-2] Default=YES)"}});
+  const auto on = [](const char* hosts) {
+    return std::vector<SiteChoice>{{.name = "a", .hosts = hosts}};
+  };
+  const auto partition_of_a_job = [&](const Reservation& booked) {
+    EXPECT_TRUE(comes_to_show(slurm, as_in_slurm(booked)));
+    const std::string id = slurm.run({"sbatch", "--parsable", "--hold", "--time=1",
+                                      "--reservation=" + slurm_name(booked), "--wrap=true"});
+    return slurm.run(
+        {"squeue", "--noheader", "--format=%P", "--jobs=" + id.substr(0, id.size() - 1)});
+  };
+  const Reservation booked = ada.book(request(1, {.sites = on("n4")}));
+  EXPECT_EQ(partition_of_a_job(booked), "batch\n");
+  EXPECT_EQ(partition_of_a_job(ada.change({.id = id_of(booked), .sites = on("n1")})), "usual\n");
+}
+
 TEST_F(SlurmBooking, WhatSlurmCannotGiveIsRefused) {
   auto& slurm = add_slurm_site("a");
   const Error stranger = harness::User(grid, "eve").refusal(request(1));

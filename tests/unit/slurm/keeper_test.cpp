@@ -27,7 +27,7 @@ TEST_F(SlurmKeeper, BooksByNodeNamesAndSecondsWithOneCommand) {
   EXPECT_THAT(
       slurm.changes,
       ElementsAre("scontrol create reservation ReservationName=t_r-1 StartTime=uts1800003600 "
-                  "EndTime=uts1800007200 Nodes=n[1-2] Users=lovelace"));
+                  "EndTime=uts1800007200 Nodes=n[1-2] Users=lovelace PartitionName=batch"));
 }
 
 TEST_F(SlurmKeeper, ShowsWhatIsInTheWayBeforeItAnswersConflict) {

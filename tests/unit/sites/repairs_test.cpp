@@ -87,7 +87,7 @@ TEST(Reports, WaitForTheDiskAndAreRepeatedUntilNoted) {
   rig.restart();
   rig.connect();
   const wire::Report second = rig.take<wire::Report>().back();
-  EXPECT_EQ(second.reason, "Node n2 is down.");
+  EXPECT_EQ(second.reason, "Node n2 is down: fan failure.");
   rig.send(wire::Noted{rid(1), second.plan.revision});
   EXPECT_EQ(rig.site().part(rid(1))->unreported, std::nullopt);
 }

@@ -47,7 +47,7 @@ std::string valid_utf8(std::string_view bytes) {
 std::size_t whole_characters(std::string_view bytes) {
   for (std::size_t back = 1; back <= 3 && back <= bytes.size(); ++back) {
     if (const auto byte = static_cast<unsigned char>(bytes[bytes.size() - back]); byte >= 0xc0) {
-      return bytes.size() - (back < bytes_announced_by(byte) ? back : 0);
+      return bytes.size() - (byte <= 0xf4 && back < bytes_announced_by(byte) ? back : 0);
     }
   }
   return bytes.size();

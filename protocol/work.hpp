@@ -196,11 +196,10 @@ BOOST_DESCRIBE_STRUCT(WorkEvents, (), (events, seq))
 
 // ---- For sites: work.poll, work.request, work.output, work.report, work.release
 //
-// An agent keeps one `work.poll` open, and asks for work when that says there is some. It writes a
-// unit's ticket to disk before it starts the command, and the outcome before it reports, and
-// forgets both once the report is answered. After each connect it first polls with `complete`. So a
-// unit that either side lost in a crash is sent again at once, and one that had ended is only
-// reported.
+// An agent keeps one `work.poll` open, and asks for work when that says there is some. Its commands
+// die with it, and it keeps each report on disk until that is answered. After each connect it first
+// polls with `complete`. So a unit that either side lost in a crash is sent again at once, and one
+// that had ended is only reported.
 
 /// Names one sending of one unit, even across ledgers. Never 0.
 using Ticket = std::int64_t;

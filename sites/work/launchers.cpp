@@ -13,10 +13,11 @@
 namespace tutti::sites::work {
 namespace {
 
-/// Its arguments are the launcher, "run" or "unit", the start of the folder's name, and the
+/// Its arguments are "local" or "remote", "run" or "unit", the start of the folder's name, and the
 /// command. The command is in the foreground, since a shell makes any other ignore SIGINT. What it
-/// leaves behind is killed by the agent, by Slurm, or under sshd by the listener.
-constexpr const char* keeper_script = R"sh(launcher=$1 kind=$2
+/// leaves behind can be killed only once the keeper has given its status: locally by the agent, and
+/// otherwise by a last child.
+constexpr const char* keeper_script = R"sh(where=$1 kind=$2
 [ "$(id -u)" != 0 ] || { echo 'Commands never run as root.' >&2; exit 126; }
 folder=$(mktemp -d "$3.XXXXXX") && cd "$folder" || exit 126
 shift 3
@@ -40,8 +41,11 @@ status=$?
 [ "$kind" = run ] || echo 'tutti: ended' >&2
 {
   rmdir "$folder"
-  [ "$launcher" = ssh ] || { kill -s KILL $! && wait $!; }
-} 2>/dev/null
+  kill -s KILL $! && wait $!
+  if [ "$where" = remote ]; then
+    (trap '' INT TERM; while kill -0 $$; do sleep 0.02; done; kill -s KILL -- -$$) &
+  fi
+} >/dev/null 2>&1 3<&-
 exit $status
 )sh";
 
@@ -121,15 +125,15 @@ support::Command launch_command(const api::WorkAssignment& unit, const Place& pl
                                 const Berth& berth, const SiteConfig& config, Instant now) {
   const WorkConfig work = config.work.value_or(WorkConfig{});
   const std::string& account = config.users.at(unit.owner);
-  const bool by_ssh = work.launcher == Launcher::ssh;
   Argv words = variables_of(unit, place, berth, config);
-  append_words(words, {"/bin/sh", "-c", keeper_script, "tutti", by_ssh ? "ssh" : "direct",
+  append_words(words, {"/bin/sh", "-c", keeper_script, "tutti",
+                       work.launcher == Launcher::local ? "local" : "remote",
                        unit.run ? "run" : "unit", work_directory(work) + "/tutti-" + unit.id});
   append_words(words, unit.command);
 
   support::Command command{
       .input_stays_open = true, .output_limit = 65'536, .kill_leftovers = true};
-  if (by_ssh) {
+  if (work.launcher == Launcher::ssh) {
     command.argv = work.ssh;
     append_words(command.argv,
                  {"-T", "-oBatchMode=yes", "-oForwardAgent=no", "-oConnectTimeout=20",

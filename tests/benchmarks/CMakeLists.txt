@@ -15,6 +15,7 @@ endfunction()
 
 tutti_benchmark(calendar tutti_sites)
 tutti_benchmark(work tutti_brokers)
+tutti_benchmark(start tutti_harness)
 tutti_benchmark(failover tutti_harness)
 tutti_benchmark(policies tutti_cli)
 find_library(SLURM_LIBRARY slurm REQUIRED)

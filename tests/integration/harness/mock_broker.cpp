@@ -57,4 +57,21 @@ void MockBroker::set_part(wire::SetPart command) {
   }
 }
 
+rpc::Call MockBroker::await_call(std::string_view method) {
+  if (!api_link_) {
+    api_link_ = exchanges_.pop()->accept({});
+    api_link_->start({.on_message = [this](std::string frame) { calls_.push(std::move(frame)); },
+                      .on_close = [](const transport::Closed&) {}});
+  }
+  while (true) {
+    if (auto call = std::get<rpc::Call>(rpc::decode_call(calls_.pop())); call.method == method) {
+      return call;
+    }
+  }
+}
+
+void MockBroker::answer(const rpc::Call& call, const json::value& result) {
+  api_link_->send(rpc::encode_result(call.id.value_or(nullptr), result));
+}
+
 }  // namespace tutti::harness

@@ -3,6 +3,7 @@
 #include <string>
 
 #include "actors/transport/server.hpp"
+#include "protocol/rpc.hpp"
 #include "protocol/wire.hpp"
 #include "tests/fixtures/blocking_queue.hpp"
 #include "tests/integration/harness/grid.hpp"
@@ -41,6 +42,10 @@ class MockBroker {
   /// Sets a part, with no transaction unless given one, and waits until the site is done with it.
   void set_part(wire::SetPart command);
 
+  /// Passes over the calls of a site with `[work]` until one of this method.
+  rpc::Call await_call(std::string_view method);
+  void answer(const rpc::Call& call, const json::value& result);
+
  private:
   wire::ToBroker receive();
 
@@ -48,9 +53,11 @@ class MockBroker {
   fixtures::BlockingQueue<actors::transport::ExchangePtr> exchanges_;
   fixtures::BlockingQueue<wire::ToBroker> messages_;
   fixtures::BlockingQueue<actors::transport::Closed> closes_;
+  fixtures::BlockingQueue<std::string> calls_;
   actors::transport::Loop loop_;
   actors::transport::Server server_;
   actors::transport::ConnectionPtr link_;
+  actors::transport::ConnectionPtr api_link_;
   Site site_;
   wire::Position position_{.run = 1};
   std::int64_t requests_ = 0;

@@ -1,0 +1,179 @@
+#include "sites/work/foreman.hpp"
+#include "tests/unit/sites/rig.hpp"
+
+namespace tutti::sites::work {
+
+using testing::Key;
+using testing::Pair;
+using testing::SizeIs;
+
+/// One node with two slots, and the test as the broker and as the launcher.
+class SiteWork : public testing::Test {
+ protected:
+  static SiteConfig config() {
+    SiteConfig site = site_of(1);
+    site.pools[0].slots = 2;
+    site.users = {{"ada", "alovelace"}};
+    site.work = {.unbound = true, .flops_per_second = 5};
+    return site;
+  }
+
+  SiteWork() {
+    foreman.on_measured({1, 2, 1'000});
+    foreman.on_connected();
+  }
+
+  WorkEffects advance(Millis time = {}) {
+    rig.pass(time);
+    return foreman.advance(survey_berths(rig.site(), foreman.reservations(), rig.now()),
+                           rig.site().config(), rig.now());
+  }
+
+  WorkEffects tell(const api::WorkNews& news) {
+    foreman.on_news(news, rig.now());
+    return advance();
+  }
+
+  WorkEffects answer(const Place& place, api::WorkReply reply) {
+    foreman.on_reply(place, std::move(reply), rig.site().config(), rig.now());
+    return advance();
+  }
+
+  WorkEffects exit(api::Ticket ticket, int status, const char* errors = "tutti: ended\n") {
+    foreman.crew().on_exit(ticket, {.exit_code = status, .errors = errors}, rig.now());
+    return advance();
+  }
+
+  static api::WorkAssignment unit(api::Ticket ticket, const Place& place, double estimate = 3600) {
+    api::WorkAssignment sent{{.command = {"true"}, .disk = 100}, "w-1", ticket, "ada"};
+    sent.reservation = place.is_bound() ? std::optional(place.reservation) : std::nullopt;
+    sent.estimate = estimate;
+    return sent;
+  }
+
+  const Place idle{{}, "n1"};
+  const Place reserved{rid(1), "n1"};
+  const api::WorkNews unbound_news{.news = 1, .unbound = true};
+  Rig rig{config()};
+  Foreman foreman;
+};
+
+TEST_F(SiteWork, TheWaitIsHonouredUnlessThereIsNews) {
+  const api::WorkReply empty{.retry_after = seconds{20}, .message = "host unacceptable"};
+  EXPECT_TRUE(advance().poll.value().complete);
+  const api::WorkRequest request = tell(unbound_news).requests.at(0).second;
+  EXPECT_EQ(request.flops_per_second, 5);
+  EXPECT_EQ(request.iops_per_second, 2);
+  EXPECT_THAT(request.owners.value(), ElementsAre("ada"));
+  answer(idle, empty);
+  EXPECT_THAT(tell(unbound_news).requests, IsEmpty());
+  EXPECT_THAT(advance(seconds{19}).requests, IsEmpty());
+  EXPECT_THAT(advance(seconds{1}).requests, SizeIs(1));
+  answer(idle, empty);
+  EXPECT_THAT(tell({.news = 2, .unbound = true}).requests, SizeIs(1));
+}
+
+TEST_F(SiteWork, FreeSlotsAreFilledAndOnlyShortUnitsQueueBehindThem) {
+  EXPECT_EQ(tell(unbound_news).requests.at(0).second.max_units, 2);
+  EXPECT_EQ(answer(idle, {{unit(1, idle, 1e7)}}).requests.at(0).second.max_units, 1);
+  EXPECT_THAT(answer(idle, {{unit(2, idle)}}).requests, IsEmpty());
+  exit(2, 0);
+  const api::WorkRequest request = answer(idle, {{unit(3, idle, 5)}}).requests.at(0).second;
+  EXPECT_EQ(request.max_units, 2);
+  EXPECT_EQ(request.queued_seconds, 3605);
+  EXPECT_EQ(request.disk_free, 800);
+}
+
+TEST_F(SiteWork, BoundUnitsKeepToTheIntervalAndTheTasks) {
+  rig.book({.terms = {.owner = "ada", .consumer = "ada", .tasks = TaskShape{}}});
+  EXPECT_THAT(tell({.news = 1, .reservations = {rid(1)}}).requests, IsEmpty());
+  EXPECT_THAT(advance(hours{1}).requests, ElementsAre(Key(reserved)));
+  EXPECT_THAT(
+      answer(reserved, {{unit(1, reserved), unit(2, reserved), unit(3, reserved)}}).launches,
+      ElementsAre(Key(1)));
+  EXPECT_THAT(exit(1, 0).launches, ElementsAre(Key(2)));
+  EXPECT_THAT(advance(hours{1} - seconds{1}).nudges, IsEmpty());
+  const WorkEffects at_end = advance(seconds{1});
+  EXPECT_THAT(at_end.nudges, ElementsAre(Pair(2, Nudge::terminate)));
+  EXPECT_EQ(at_end.releases.at(0).ticket, 3);
+  EXPECT_THAT(advance(grace).nudges, ElementsAre(Pair(2, Nudge::kill)));
+  EXPECT_THAT(advance(grace).nudges, ElementsAre(Pair(2, Nudge::kill_launcher)));
+}
+
+TEST_F(SiteWork, TheNewestUnboundUnitGivesWayAheadOfAReservation) {
+  tell(unbound_news);
+  answer(idle, {{unit(1, idle), unit(2, idle)}});
+  rig.book({.terms = {.owner = "bob", .consumer = "bob", .tasks = TaskShape{}}});
+  EXPECT_THAT(advance(hours{1} - seconds{4}).nudges, IsEmpty());
+  EXPECT_THAT(advance(seconds{1}).nudges, ElementsAre(Pair(2, Nudge::terminate)));
+  const WorkEffects gone = exit(2, 0);
+  EXPECT_THAT(gone.reports, IsEmpty());
+  EXPECT_THAT(gone.releases.at(0).reason, HasSubstr("gave way"));
+  rig.mark("n1", NodeState::down);
+  EXPECT_THAT(advance().nudges, ElementsAre(Pair(1, Nudge::terminate)));
+}
+
+TEST_F(SiteWork, IdleSlotsAreLentOnlyIfTheFileSaysSo) {
+  SiteConfig file = config();
+  file.read_only = true;
+  rig.restart(file);
+  EXPECT_THAT(tell(unbound_news).requests, IsEmpty());
+  file.read_only = false;
+  file.work = WorkConfig{};
+  rig.restart(file);
+  EXPECT_THAT(tell(unbound_news).requests, IsEmpty());
+}
+
+TEST_F(SiteWork, AUnitThatOutlastsItsLimitFailsEvenIfItExitsPolitely) {
+  api::WorkAssignment limited = unit(1, idle);
+  limited.max_seconds = seconds{5};
+  tell(unbound_news);
+  answer(idle, {{limited}});
+  EXPECT_THAT(advance(seconds{5}).nudges, ElementsAre(Pair(1, Nudge::terminate)));
+  EXPECT_EQ(exit(1, 0).reports.at(0).exit_code, 143);
+}
+
+TEST_F(SiteWork, ALaunchersFailureIsNotTheUnits) {
+  tell(unbound_news);
+  answer(idle, {{unit(1, idle), unit(2, idle)}});
+  const WorkEffects unreached = exit(1, 255, "No route to host\n");
+  EXPECT_THAT(unreached.releases.at(0).reason, HasSubstr("No route to host"));
+  EXPECT_THAT(unreached.requests, IsEmpty());
+  EXPECT_THAT(exit(2, 255, "tutti: began\nBroken pipe\n").reports, IsEmpty());
+  EXPECT_THAT(foreman.crew().tickets(), ElementsAre(1));
+  EXPECT_THAT(advance(seconds{10}).requests, SizeIs(1));
+}
+
+TEST_F(SiteWork, AReportIsKeptAndRepeatedUntilItIsAnswered) {
+  tell(unbound_news);
+  answer(idle, {{unit(1, idle)}});
+  const api::WorkReport kept = exit(1, 3).kept.at(0).second.value();
+  foreman.crew().on_receipt(1, true);
+  EXPECT_FALSE(advance().kept.at(0).second);
+
+  foreman.crew().take(kept);
+  for (int connection = 0; connection < 2; ++connection) {
+    foreman.on_connected();
+    EXPECT_THAT(advance().poll.value().holding, ElementsAre(1));
+    EXPECT_EQ(tell({}).reports.at(0).exit_code, 3);
+  }
+}
+
+TEST(WorkOutput, IsValidTextInBoundedPieces) {
+  api::WorkAssignment unit;
+  unit.output_bytes = 4;
+  unit.run = {.stream_bytes = 200};
+  Output output(unit);
+  for (const std::string& bytes : Argv{"a\xc3", "\xa9\xff", std::string(200, 'x'), "end"}) {
+    output.add(api::WorkStream::output, bytes);
+  }
+  Argv pieces;
+  for (; output.next_piece() != nullptr; output.pop_piece()) {
+    pieces.push_back(output.next_piece()->text);
+  }
+  EXPECT_THAT(pieces, ElementsAre("a", "é\uFFFD", HasSubstr("all that the broker passes on")));
+  EXPECT_EQ(output.report().output, "xend");
+  EXPECT_TRUE(output.report().output_cut);
+}
+
+}  // namespace tutti::sites::work

@@ -127,6 +127,16 @@ void Client::reconnect(Monotonic deadline) {
   }
 }
 
+void Client::outlast(const Failure& failure, Monotonic deadline) {
+  if (!is_outage(failure) || monotonic_clock() >= deadline) {
+    throw Failure(failure.error());
+  }
+  if (failure.error().reason == Reason::storage) {
+    std::this_thread::sleep_for(longest_pause);
+  }
+  reconnect(deadline);
+}
+
 void Client::connect() {
   if (socket_) {
     return;

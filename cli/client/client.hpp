@@ -52,6 +52,9 @@ class Client {
   /// Drops the connection, and goes round the brokers until one accepts or `deadline` passes.
   void reconnect(Monotonic deadline);
 
+  /// Reconnects after an outage. Throws any other failure, and any at all past `deadline`.
+  void outlast(const Failure& failure, Monotonic deadline);
+
   /// The one that answered last.
   const actors::transport::Url& broker() const { return access_.brokers[next_broker_]; }
   const Access& access() const { return access_; }

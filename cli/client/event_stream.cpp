@@ -1,7 +1,6 @@
 #include "cli/client/event_stream.hpp"
 
 #include <algorithm>
-#include <thread>
 
 #include "cli/client/call.hpp"
 #include "protocol/api.hpp"
@@ -28,14 +27,8 @@ std::optional<json::value> EventStream::next(std::optional<Monotonic> deadline) 
     } catch (const Failure& failure) {
       give_up = std::min(give_up.value_or(monotonic_clock() + outage_patience),
                          deadline.value_or(Monotonic::max()));
-      if (!is_outage(failure) || monotonic_clock() >= *give_up) {
-        throw;
-      }
-      if (failure.error().reason == Reason::storage) {
-        std::this_thread::sleep_for(std::chrono::seconds{1});
-      }
+      client_->outlast(failure, *give_up);
     }
-    client_->reconnect(*give_up);
   }
 }
 

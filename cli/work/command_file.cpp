@@ -45,8 +45,8 @@ class CommandLines {
     const char letter = rest_.front();
     rest_.remove_prefix(1);
     line_ += letter == '\n' ? 1 : 0;
-    if (letter == '\0') {
-      refuse("It has a NUL, which no program can be given.");
+    if (static_cast<unsigned char>(letter) < ' ' && letter != '\n' && letter != '\t') {
+      refuse(fmt::format("It has the control character {}.", quote(std::string(1, letter))));
     }
     return letter;
   }

@@ -18,6 +18,7 @@ json::value list_units(Client& client, const api::WorkListParams& params) {
 
 void follow_units(Client& client, const api::WorkFilter& filter, std::int64_t after, Count left,
                   const std::function<void(const api::WorkEvent&)>& seen) {
+  std::optional<Monotonic> give_up;
   while (left > 0) {
     api::WorkEvents page;
     try {
@@ -26,12 +27,11 @@ void follow_units(Client& client, const api::WorkFilter& filter, std::int64_t af
                                   Repeat::unsafe)
                  .value;
     } catch (const Failure& failure) {
-      if (failure.error().reason != Reason::broker_unavailable) {
-        throw;
-      }
-      client.reconnect(monotonic_clock() + outage_patience);
+      give_up = give_up.value_or(monotonic_clock() + outage_patience);
+      client.outlast(failure, *give_up);
       continue;
     }
+    give_up.reset();
     after = page.seq;
     for (const api::WorkEvent& event : page.events) {
       seen(event);

@@ -20,6 +20,7 @@ TEST(CommandFile, RefusesWhatOnlyAShellCouldDo) {
                                     {"sim \"$HOME\"", "Line 1: No shell"},
                                     {"a\nsim 'open\nb'", "Line 2: A quote is not closed"},
                                     {"sim \\", "Nothing follows"},
+                                    {"\x1b[1msim", "Line 1: It has the control character"},
                                     {"# none\n", "no commands"},
                                     {R"([{"comand": []}])", "command"}}) {
     EXPECT_THAT([file = text] { parse_command_file(file); },

@@ -1,4 +1,8 @@
+#include <unistd.h>
+
 #include "sites/work/foreman.hpp"
+#include "sites/work/launchers.hpp"
+#include "tests/fixtures/temp_folder.hpp"
 #include "tests/unit/sites/rig.hpp"
 
 namespace tutti::sites::work {
@@ -157,6 +161,16 @@ TEST_F(SiteWork, AReportIsKeptAndRepeatedUntilItIsAnswered) {
     EXPECT_THAT(advance().poll.value().holding, ElementsAre(1));
     EXPECT_EQ(tell({}).reports.at(0).exit_code, 3);
   }
+}
+
+// A site file cannot say "root", but it can name another account with root's number.
+TEST_F(SiteWork, TheKeeperRunsNothingAsRoot) {
+  const fixtures::TempFolder folder;
+  SiteConfig file = config();
+  file.work = {.directory = folder.path()};
+  support::Command command = launch_command(unit(1, idle), idle, {}, file, hour(0));
+  command.user.reset();
+  EXPECT_EQ(support::run(command).exit_code, geteuid() == 0 ? 126 : 0);
 }
 
 TEST(WorkOutput, IsValidTextInBoundedPieces) {

@@ -51,11 +51,12 @@ class SessionTest(unittest.TestCase):
         grid.await_sites(3)
         (grid.folder / "examples").symlink_to(ROOT / "examples")
         booked = grid.tutti("ada", "reserve", "--nodes", "4", "--duration", "1h")
-        for page in ("user-guide.md", "policies.md", "handles.md"):
+        for page in ("work.md", "user-guide.md", "policies.md", "handles.md"):
             scripts = [each for each in pages.scripts((ROOT / "docs" / page).read_text()) if "tutti " in each]
             self.assertTrue(scripts, page)
             for script in scripts:
                 typed = re.sub(r"\br-7k\w+", booked["id"], re.sub(r"wss://\S+", grid.url, script))
+                typed = re.sub(r"\b([wb])-17\b", r"\1-1", typed)
                 answer = subprocess.run(["bash", "-euxo", "pipefail", "-c", typed], cwd=grid.folder, text=True,
                                         env=grid.environment("ada"), input=grid.tokens["ada"], capture_output=True)
                 self.assertEqual(answer.returncode, 0, f"{page}:\n{answer.stderr}")

@@ -110,13 +110,9 @@ SlurmReservation reservation_of(std::string_view record) {
 
 Argv listing_command(Listing listing) {
   if (listing == Listing::nodes) {
-    return {"sinfo",
-            "--all",
-            "--local",
-            "--noheader",
-            "--Node",
-            "--Format=NodeList:|,Partition:|,Available:|,StateComplete:|,CPUs:|,Memory:|,"
-            "Features:"};
+    const char* columns =
+        "--Format=NodeList:|,Partition:|,Available:|,StateComplete:|,CPUs:|,Memory:|,Features:";
+    return {"sinfo", "--all", "--local", "--noheader", "--Node", columns};
   }
   if (listing == Listing::jobs) {
     return {"squeue",

@@ -42,6 +42,7 @@ endfunction()
 
 tutti_script_test(web/page_test.py $<TARGET_FILE:tutti>)
 tutti_script_test(package/package_test.py ${PROJECT_BINARY_DIR})
+tutti_script_test(docs/docs_test.py $<TARGET_FILE:tutti>)
 tutti_script_test(docs/session_test.py $<TARGET_FILE:tutti>)
 
 # A folder with more to it than that has a CMakeLists.txt of its own.

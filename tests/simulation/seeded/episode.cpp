@@ -47,6 +47,14 @@ class Episode : public Observer {
     }
   }
 
+  void on_power_call(const std::string& site, const sites::PowerCall& call) override {
+    if (call.action != sites::PowerAction::status) {
+      const std::string way = call.action == sites::PowerAction::on ? "on" : "off";
+      tally_["nodes turned " + way] += std::ssize(call.nodes);
+      announce(site, "turns " + way + " " + json::serialize(to_json(call.nodes)));
+    }
+  }
+
   void on_heard_by_broker(const std::string& /*site*/, const wire::ToBroker& message) override {
     if (const auto* vote = std::get_if<wire::Vote>(&message); vote != nullptr && !vote->refusal) {
       tally_["reclaims prepared"] += std::ssize(vote->victims);

@@ -61,6 +61,16 @@ sites::SiteConfig invent_site(Dice& dice, const std::string& name) {
   if (dice.one_in(8)) {
     site.limits.max_nodes_per_user = dice.between(2, 3);
   }
+  if (dice.one_in(4)) {
+    site.power = {.driver = sites::PowerDriver::command,
+                  .on = {"on"},
+                  .off = {"off"},
+                  .status = {"status"},
+                  .boot_time = Duration{dice.between(2, 15)},
+                  .idle_time = Duration{dice.between(0, 10)},
+                  .max_boots = dice.one_in(3) ? std::optional(dice.between(1, 2)) : std::nullopt,
+                  .max_spare = {{.limit = dice.between(0, 2)}}};
+  }
   site.resource_classes.push_back({.name = "disk",
                                    .movable_within = {site.pools.front().nodes},
                                    .keep = invent_duration(dice),

@@ -31,6 +31,8 @@ void check_part_at_rest(const brokers::Booking& booking, const brokers::BookedPa
         const auto mark = process.disk().nodes.marks.find(node);
         require(mark == process.disk().nodes.marks.end() || mark->second.state != NodeState::down,
                 what, " is on a failed node, and not degraded");
+        require(booking.state != State::active || !process.is_off(node), what,
+                " is on a node that is off, and not degraded");
       }
     }
   }
@@ -80,6 +82,29 @@ void Oracle::on_site_write(const std::string& site, const sites::SiteWrite& writ
   };
   check(write.parts);
   check(write.prepared);
+}
+
+void Oracle::on_power_call(const std::string& site, const sites::PowerCall& call) {
+  if (call.action == sites::PowerAction::on || call.action == sites::PowerAction::status) {
+    return;
+  }
+  const SiteProcess& process = world_.sites.at(site);
+  const Instant now = process.now().instant();
+  for (const auto& [id, part] : process.site()->records().parts) {
+    // A part that is given a node which is already going off waits for it, degraded.
+    if (now < part.spec.interval.start || part.spec.interval.end <= now ||
+        !part.plan.problems.empty()) {
+      continue;
+    }
+    for (const Placement& placement : part.plan.placements) {
+      for (const NodeGroup& group : placement.groups) {
+        for (const std::string& node : expand_hostlist(group.hosts)) {
+          require(std::ranges::count(call.nodes, node) == 0, node, " is turned off under ",
+                  id.text);
+        }
+      }
+    }
+  }
 }
 
 void Oracle::on_ledger_write(const brokers::LedgerWrite& write) {

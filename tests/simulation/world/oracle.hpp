@@ -27,6 +27,7 @@ class Oracle : public Observer {
 
   void on_site_changed(const std::string& site) override;
   void on_site_write(const std::string& site, const sites::SiteWrite& write) override;
+  void on_power_call(const std::string& site, const sites::PowerCall& call) override;
   void on_ledger_write(const brokers::LedgerWrite& write) override;
   void on_reply(const brokers::Reply& reply) override;
   void on_event(const brokers::EventRecord& event) override;

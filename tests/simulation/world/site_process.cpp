@@ -99,6 +99,15 @@ void SiteProcess::carry_out_effects() {
       stir();
     });
   }
+  for (const sites::PowerCall& call : effects.power) {
+    stage_.tell(&Observer::on_power_call, name(), call);
+    for (const std::string& node : call.nodes) {
+      stage_.post(name() + "/power/" + node + "/", Medium::disk, [this, call, node] {
+        site_->on_power_answer({call.id, {node}, drive(call.action, node)}, now());
+        stir();
+      });
+    }
+  }
   for (const sites::AdminReply& reply : effects.replies) {
     stage_.tell(&Observer::on_admin_reply, name(), reply);
   }
@@ -129,6 +138,18 @@ void SiteProcess::persist(const sites::SiteWrite& write) {
     site_->on_written(written, now());
     stir();
   });
+}
+
+sites::PowerResult SiteProcess::drive(sites::PowerAction action, const std::string& node) {
+  if (stage_.nature.fails_command()) {
+    return {.failure = "exited with status 126"};
+  }
+  if (action == sites::PowerAction::on) {
+    off_.erase(node);
+  } else if (action != sites::PowerAction::status) {
+    off_.insert(node);
+  }
+  return {.state = is_off(node) ? PowerState::off : PowerState::on};
 }
 
 void SiteProcess::redial_later() {

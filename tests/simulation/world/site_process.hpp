@@ -3,6 +3,7 @@
 #include <functional>
 #include <memory>
 #include <optional>
+#include <set>
 #include <string>
 
 #include "sites/site.hpp"
@@ -21,6 +22,8 @@ class SiteProcess {
   const std::string& name() const { return config_.name; }
   const sites::SiteConfig& config() const { return config_; }
   const sites::SiteSnapshot& disk() const { return disk_; }
+  /// Whether the node really is, whatever the site believes.
+  bool is_off(const std::string& node) const { return off_.contains(node); }
   /// Null while it is not running.
   const sites::Site* site() const { return site_ ? &*site_ : nullptr; }
   Now now() const { return stage_.now(skew_); }
@@ -41,12 +44,14 @@ class SiteProcess {
   void stir();
   void carry_out_effects();
   void persist(const sites::SiteWrite& write);
+  sites::PowerResult drive(sites::PowerAction action, const std::string& node);
   void redial_later();
 
   Stage& stage_;
   sites::SiteConfig config_;
   Dial dial_;
   sites::SiteSnapshot disk_;
+  std::set<std::string> off_;
   std::optional<sites::Site> site_;
   std::shared_ptr<Link> link_;
   Millis skew_{};

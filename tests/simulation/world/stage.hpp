@@ -37,6 +37,7 @@ class Observer {
   virtual void on_ledger_write(const brokers::LedgerWrite&) {}
   /// The parts in its memory have changed.
   virtual void on_site_changed(const std::string& /*site*/) {}
+  virtual void on_power_call(const std::string& /*site*/, const sites::PowerCall&) {}
   virtual void on_admin_reply(const std::string& /*site*/, const sites::AdminReply&) {}
   virtual void on_reply(const brokers::Reply&) {}
   virtual void on_event(const brokers::EventRecord&) {}

@@ -20,7 +20,7 @@ set_source_files_properties(cli/version.cpp PROPERTIES COMPILE_DEFINITIONS
 include(WebFiles)
 
 add_executable(tutti cli/main.cpp)
-target_link_libraries(tutti PRIVATE tutti_cli)
+target_link_libraries(tutti PRIVATE tutti_allocator tutti_cli)
 include(Packaging)
 
 option(BUILD_TESTING "Build the tests and benchmarks" ON)

@@ -10,3 +10,11 @@ find_package(spdlog CONFIG REQUIRED)
 find_package(SQLite3 REQUIRED)
 find_package(tomlplusplus CONFIG REQUIRED)
 find_package(ZLIB REQUIRED)
+
+# A booking is mostly small allocations, many freed by another thread, which the C library is slow
+# at. The sanitizers need their own allocator.
+add_library(tutti_allocator INTERFACE)
+if(NOT CMAKE_CXX_FLAGS MATCHES sanitize)
+  find_library(MIMALLOC_LIBRARY mimalloc REQUIRED)
+  target_link_libraries(tutti_allocator INTERFACE ${MIMALLOC_LIBRARY})
+endif()

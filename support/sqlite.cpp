@@ -92,6 +92,8 @@ void Sqlite::Release::operator()(sqlite3* connection) const { sqlite3_close_v2(c
 void Sqlite::Release::operator()(sqlite3_stmt* statement) const { sqlite3_finalize(statement); }
 
 Sqlite::Sqlite(const std::filesystem::path& file) {
+  // Counting its memory makes SQLite take one lock, for the whole process, in every allocation.
+  [[maybe_unused]] static const int configured = sqlite3_config(SQLITE_CONFIG_MEMSTATUS, 0);
   if (file != ":memory:") {
     create_sqlite_file(file);
   }

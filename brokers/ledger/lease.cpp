@@ -35,7 +35,9 @@ wire::Term begin_term(Database& database) {
 }
 
 void fence(Database& database, const wire::Term& term) {
-  database.execute("UPDATE lease SET writer = $1, beats = beats + 1", {term.run});
+  // Only a standby counts the beats, and SQLite writes no page for a row that stays as it was.
+  database.execute("UPDATE lease SET writer = $1, beats = beats + $2",
+                   {term.run, std::int64_t{database.remote() ? 1 : 0}});
 }
 
 void refuse_if_moved(Database& database) {

@@ -7,6 +7,11 @@
 #include <utility>
 
 namespace tutti::sites {
+namespace {
+
+constexpr auto any_gap = [](Interval /*gap*/) { return true; };
+
+}  // namespace
 
 FreeGaps::FreeGaps(NodeId nodes) : all_(NodeSet::range(0, nodes)) {
   if (nodes > 0) {
@@ -50,15 +55,14 @@ bool FreeGaps::take(const NodeSet& nodes, Interval interval) {
     return true;
   }
   // Far fewer gaps cover an interval than overlap it, and they usually hold all the nodes.
-  const auto any = [](Interval /*gap*/) { return true; };
   Count missing = nodes.size();
-  std::vector<Hit> found = hits(nodes, IntervalFilter::covering(interval), missing, any);
+  std::vector<Hit> found = hits(nodes, IntervalFilter::covering(interval), missing, any_gap);
   for (const Hit& hit : found) {
     missing -= hit.nodes.size();
   }
   if (missing > 0) {
     found =
-        hits(nodes, IntervalFilter::overlapping(interval), std::numeric_limits<Count>::max(), any);
+        hits(nodes, IntervalFilter::overlapping(interval), std::numeric_limits<Count>::max(), any_gap);
   }
   std::vector<Piece> remainders;
   for (const Hit& hit : found) {
@@ -172,6 +176,14 @@ NodeSet FreeGaps::lowest_free(const NodeSet& among, Interval interval, Count mos
   if (among.empty() || most <= 0) {
     return {};
   }
+  if (const Count all = among.size(); all <= most) {
+    // With no choice to make, the search can stop once it has met every node.
+    std::vector<NodeRun> runs;
+    for (const Hit& hit : hits(among, IntervalFilter::covering(interval), all, any_gap)) {
+      runs.insert(runs.end(), hit.nodes.runs().begin(), hit.nodes.runs().end());
+    }
+    return NodeSet::of_runs(std::move(runs));
+  }
   // Merges the gaps' runs lazily, since a request rarely needs more than a few of them.
   struct Head {
     NodeId lowest = 0;
@@ -179,7 +191,9 @@ NodeSet FreeGaps::lowest_free(const NodeSet& among, Interval interval, Count mos
   };
   std::vector<Head> heads;
   for_each(IntervalFilter::covering(interval), [&](Interval /*interval*/, const Gap& gap) {
-    heads.push_back({gap.span.begin, gap.nodes.runs()});
+    if (gap.span.end > among.front() && gap.span.begin < among.runs().back().end) {
+      heads.push_back({gap.span.begin, gap.nodes.runs()});
+    }
   });
   std::ranges::make_heap(heads, std::ranges::greater{}, &Head::lowest);
   NodeSet found;
@@ -198,6 +212,10 @@ NodeSet FreeGaps::lowest_free(const NodeSet& among, Interval interval, Count mos
       }
     }
     head.runs = head.runs.subspan(1);
+    if (wanted != among.runs().end() && wanted->begin > run.end) {
+      const auto is_passed = [&](NodeRun next) { return next.end <= wanted->begin; };
+      head.runs = {std::ranges::partition_point(head.runs, is_passed), head.runs.end()};
+    }
     if (head.runs.empty()) {
       heads.pop_back();
     } else {

@@ -19,10 +19,11 @@ struct NamedRows {
   void (*print)(Scale);
 };
 
-constexpr std::array<NamedRows, 6> all_rows{{{"booking", against_the_floor},
+constexpr std::array<NamedRows, 7> all_rows{{{"booking", against_the_floor},
                                              {"postgres", on_postgres},
                                              {"slurm", against_slurm},
-                                             {"agents", many_agents},
+                                             {"load", under_load},
+{"agents", many_agents},
                                              {"standing", many_standing},
                                              {"soak", soak}}};
 
@@ -35,8 +36,8 @@ int run_grid_benchmark(std::vector<std::string> words) {
         return std::ranges::count(all_rows, word, &NamedRows::name) > 0;
       })) {
     fmt::print(stderr,
-               "usage: grid_benchmark [--quick] [booking] [postgres] [slurm] [agents] [standing] "
-               "[soak]\n");
+               "usage: grid_benchmark [--quick] [booking] [postgres] [slurm] [load] [agents] "
+ "[standing] [soak]\n");
     return 2;
   }
   for (const NamedRows& rows : all_rows) {

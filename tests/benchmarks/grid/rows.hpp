@@ -16,6 +16,7 @@ struct Scale {
 void against_the_floor(Scale scale);
 void on_postgres(Scale scale);
 void against_slurm(Scale scale);
+void under_load(Scale scale);
 
 // size.cpp
 void many_agents(Scale scale);

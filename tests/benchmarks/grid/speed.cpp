@@ -45,6 +45,17 @@ std::pair<Samples, Samples> one_at_a_time(ThreeSites& three, Scale scale) {
   return {results[0].times, results[1].times};
 }
 
+/// Of Tutti and one other.
+void print_rates(const std::vector<Contender>& crowds, Count first, Count count,
+                 std::string_view other, double target) {
+  const std::vector<Calls> results = race(crowds, first, count);
+  const double own = static_cast<double>(count) / results[0].seconds;
+  const double theirs = static_cast<double>(count) / results[1].seconds;
+  print_row({fmt::format("Durable three-site bookings a second, {} clients", many_clients),
+             fmt::format("{:.0f}", own), fmt::format("{}: {:.0f}", other, theirs),
+             times_text(own / theirs), fmt::format("at least {}×", target), own >= target * theirs});
+}
+
 }  // namespace
 
 void against_the_floor(Scale scale) {
@@ -71,14 +82,12 @@ void on_postgres(Scale scale) {
 
 void against_slurm(Scale scale) {
   ThreeSites three;
-  const Floor floor;
   const SlurmPeer slurm;
   const auto slurm_with = [&](SlurmPeer::Nodes nodes, int clients) -> Contender {
     return [=, &slurm](Count from, Count count) { return slurm.book(from, count, nodes, clients); };
   };
   const std::vector crowds{calling(three.dial_options(), many_clients, three),
-                           slurm_with(SlurmPeer::Nodes::by_name, many_clients),
-                           calling(floor.dial_options(), many_clients, three)};
+                           slurm_with(SlurmPeer::Nodes::by_name, many_clients)};
   const Count standing = scale.of(3'000, 200);
   race(crowds, 0, standing);
 
@@ -94,17 +103,17 @@ void against_slurm(Scale scale) {
              "Slurm on one such cluster: " + time_text(single[1].times.median()),
              times_text(lead) + " faster", "5× faster", lead >= 5});
 
-  const Count crowded = scale.of(5'000, 40);
-  const std::vector<Calls> results = race(crowds, standing + alone, crowded);
-  const auto rate = [&](std::size_t index) {
-    return static_cast<double>(crowded) / results[index].seconds;
-  };
-  const std::string own = fmt::format("{:.0f}", rate(0));
-  print_row({fmt::format("Durable three-site bookings a second, {} clients", many_clients), own,
-             fmt::format("Slurm, given the node names: {:.0f}", rate(1)),
-             times_text(rate(0) / rate(1)), "at least 2×", rate(0) >= 2 * rate(1)});
-  print_row({"The same", own, fmt::format("the floor: {:.0f}", rate(2)),
-             times_text(rate(0) / rate(2)), "at least 0.5×", 2 * rate(0) >= rate(2)});
+  print_rates(crowds, standing + alone, scale.of(2'000, 40), "Slurm, given the node names", 2);
+}
+
+void under_load(Scale scale) {
+  ThreeSites three;
+  const Floor floor;
+  const std::vector crowds{calling(three.dial_options(), many_clients, three),
+                           calling(floor.dial_options(), many_clients, three)};
+  const Count standing = scale.of(3'000, 5);
+  race(crowds, 0, standing);
+  print_rates(crowds, standing, scale.of(15'000, 40), "the floor", 0.5);
 }
 
 }  // namespace tutti::benchmarks

@@ -21,6 +21,8 @@ include(WebFiles)
 
 add_executable(tutti cli/main.cpp)
 target_link_libraries(tutti PRIVATE tutti_allocator tutti_cli)
+# Leaves out libpq, which is loaded only for a ledger that needs it.
+target_link_options(tutti PRIVATE LINKER:--as-needed)
 include(Packaging)
 
 option(BUILD_TESTING "Build the tests and benchmarks" ON)

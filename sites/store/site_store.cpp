@@ -12,14 +12,21 @@ namespace {
 constexpr std::int64_t store_format = 1;
 
 // The site reads everything once and then only writes, so nothing needs a column of its own.
+// The parts have a table to themselves: beside them, the few records that come and go with every
+// booking would have SQLite balance and write several pages each time.
 constexpr const char* store_schema = R"(
   CREATE TABLE records (
-    kind TEXT NOT NULL,
-    key TEXT NOT NULL,
-    json TEXT NOT NULL,
-    PRIMARY KEY (kind, key)
+    kind TEXT NOT NULL, key TEXT NOT NULL, json TEXT NOT NULL, PRIMARY KEY (kind, key)
+  ) WITHOUT ROWID;
+  CREATE TABLE parts (
+    kind TEXT NOT NULL, key TEXT NOT NULL, json TEXT NOT NULL, PRIMARY KEY (kind, key)
   ) WITHOUT ROWID;
 )";
+
+/// Puts the name of the kind's table into the statement.
+std::string for_table_of(std::string_view kind, fmt::format_string<std::string_view> statement) {
+  return fmt::format(statement, std::string_view(kind == "part" ? "parts" : "records"));
+}
 
 /// Calls `visit(kind, member)` for each member of a `SiteSnapshot` or a `SiteWrite`.
 template <class Records, class Visit>
@@ -53,7 +60,7 @@ void load_row(std::string_view key, std::string_view text, PartTable& table) {
 template <class Record>
 void put_row(support::Sqlite& sqlite, std::string_view kind, std::string_view key,
              const Record& record) {
-  sqlite.execute("INSERT OR REPLACE INTO records VALUES (?, ?, ?)", kind, key,
+  sqlite.execute(for_table_of(kind, "INSERT OR REPLACE INTO {} VALUES (?, ?, ?)"), kind, key,
                  to_compact_text(record));
 }
 
@@ -71,7 +78,7 @@ void write_rows(support::Sqlite& sqlite, std::string_view kind,
     if (record) {
       put_row(sqlite, kind, key_text(key), *record);
     } else {
-      sqlite.execute("DELETE FROM records WHERE kind = ? AND key = ?", kind, key_text(key));
+      sqlite.execute(for_table_of(kind, "DELETE FROM {} WHERE kind = ? AND key = ?"), kind, key_text(key));
     }
   }
 }
@@ -94,7 +101,7 @@ struct SiteStore::Connection {
 
   template <class Target>
   void load(std::string_view kind, Target& target) {
-    auto rows = sqlite.query("SELECT key, json FROM records WHERE kind = ? ORDER BY key", kind);
+    auto rows = sqlite.query(for_table_of(kind, "SELECT key, json FROM {} WHERE kind = ? ORDER BY key"), kind);
     while (rows.next()) {
       try {
         load_row(rows.text(0), rows.text(1), target);

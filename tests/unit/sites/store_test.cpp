@@ -44,7 +44,7 @@ TEST(Store, NamesADamagedRecord) {
   const fixtures::TempFolder folder;
   const auto file = folder.path() / "site.db";
   SiteStore(file).write({.parts = {{rid(1), PartRecord{}}}});
-  support::Sqlite(file).execute("UPDATE records SET json = '{'");
+  support::Sqlite(file).execute("UPDATE parts SET json = '{'");
   EXPECT_THAT([&] { SiteStore(file).load(); },
               testing::ThrowsMessage<Failure>(HasSubstr("'r-1' is damaged")));
 }

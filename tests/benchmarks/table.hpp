@@ -21,6 +21,7 @@ class Samples {
   void add(double seconds) { all_.push_back(seconds); }
   void add(const Samples& more) { all_.insert(all_.end(), more.all_.begin(), more.all_.end()); }
 
+  std::size_t size() const { return all_.size(); }
   double total() const { return std::accumulate(all_.begin(), all_.end(), 0.0); }
   double mean() const { return total() / static_cast<double>(all_.size()); }
   double median() const { return percentile(50); }

@@ -30,7 +30,7 @@ constexpr Instant opening{Duration{1'800'000'000}};
 constexpr Count mean_width = 320;
 constexpr Count mean_seconds = 7'900;
 /// The scan takes no more samples after this many seconds.
-constexpr double patience = 5;
+constexpr double patience = 30;
 
 struct Sizes {
   NodeId nodes = 0;
@@ -196,15 +196,18 @@ void against_a_tenth(Workload workload, const Sizes& sizes) {
 }
 
 void against_the_scan(Workload workload, const Sizes& sizes) {
-  const Timings own = timings_at(workload, sizes, sizes.scan_parts);
   Run run(workload, sizes.nodes, sizes.scan_parts);
   run.fill_to(sizes.scan_parts);
   run.add_scan();
   const Timings scan = run.measure(sizes.samples).second;
-  print_row({task_of(workload, sizes, sizes.scan_parts), median_and_mean(own),
-             "a scan of per-slot node sets: " + median_and_mean(scan),
-             both_ratios(scan, own) + " faster", "100× faster",
-             scan.median() >= 100 * own.median()});
+  // The same requests, without the scan emptying the processor's caches between them.
+  Sizes same = sizes;
+  same.samples = static_cast<Count>(scan.size());
+  const Timings own = timings_at(workload, same, sizes.scan_parts);
+  print_row(
+      {fmt::format("{} of {} requests", task_of(workload, sizes, sizes.scan_parts), scan.size()),
+       median_and_mean(own), "a scan of per-slot node sets: " + median_and_mean(scan),
+       both_ratios(scan, own) + " faster", "100× faster", scan.median() >= 100 * own.median()});
 }
 
 /// Every part has one node, and every gap between parts is long enough for the request, yet no

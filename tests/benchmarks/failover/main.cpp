@@ -41,16 +41,15 @@ void time_failovers(harness::GridWithStandby& pair, const harness::Traffic& traf
     fault.mend(leader);
   }
   std::ranges::sort(seconds);
-  fmt::print("{:<26}{:>8.2f} s{:>8.2f} s{:>8}\n", fault.name, seconds[seconds.size() / 2],
-             seconds.back(), fault.target);
+  fmt::print("{:<26}{:>6}{:>8.2f} s{:>8.2f} s{:>8}\n", fault.name, rounds,
+             seconds[seconds.size() / 2], seconds.back(), fault.target);
 }
 
 int run_failover_benchmark(bool quick) {
-  const int rounds = quick ? 1 : 9;
+  const int rounds = quick ? 1 : 25;
   harness::GridWithStandby pair;
   harness::Traffic traffic(pair.grid, pair.brokers);
-  fmt::print("{:<26}{:>10}{:>10}{:>8}\n", fmt::format("{} times each", rounds), "median", "worst",
-             "target");
+  fmt::print("{:<26}{:>6}{:>10}{:>10}{:>8}\n", "fault", "times", "median", "worst", "target");
   time_failovers(pair, traffic, {"no fault (the floor)", "", [](Broker&) {}, [](Broker&) {}},
                  rounds);
   time_failovers(pair, traffic, {"kill -9 of the leader", "3 s", &Broker::kill, &Broker::start},
@@ -58,6 +57,11 @@ int run_failover_benchmark(bool quick) {
   if (!quick) {
     time_failovers(pair, traffic, {"SIGSTOP of the leader", "15 s", &Broker::freeze, &Broker::thaw},
                    rounds);
+    const auto restart = [&](Broker&) {
+      pair.postgres.crash();
+      pair.postgres.start();
+    };
+    time_failovers(pair, traffic, {"a crash of PostgreSQL", "", restart, [](Broker&) {}}, 10);
   }
   const harness::Words discrepancies = traffic.finish();
   for (const std::string& sentence : discrepancies) {

@@ -99,12 +99,13 @@ void print_worst_case(ThreeSites& three, const Fragments& fragments, Count reque
                          requests),
              time_text(slowest), "", "", "under 200 ms", slowest < 0.2});
   const auto spread = [](const Samples& times) {
-    return fmt::format("{}, {}, {}", time_text(times.median()), time_text(times.percentile(99)),
-                       time_text(times.percentile(100)));
+    return time_text(times.median()) + ", " + time_text(times.percentile(99));
   };
-  print_row({"Other sites' bookings meanwhile: median, 99th percentile, slowest", spread(beside),
-             "alone: " + spread(alone), times_text(beside.median() / alone.median()),
-             "not held up: median at most 2×", beside.median() <= 2 * alone.median()});
+  const double tail = beside.percentile(99) / alone.percentile(99);
+  print_row({"Other sites' bookings meanwhile: median, 99th percentile", spread(beside),
+             "alone: " + spread(alone),
+             times_text(beside.median() / alone.median()) + ", " + times_text(tail),
+             "not held up: at most 2×", tail <= 2});
 }
 
 void print_restart(ThreeSites& three, const std::string& what, harness::Daemon& daemon) {

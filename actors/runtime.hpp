@@ -114,15 +114,17 @@ class Runtime {
   Handle spawn(SpawnOptions options, Arguments... arguments) {
     using Self = typename Handle::template stateful_pointer<detail::Holder<State>>;
     auto packed = std::make_shared<std::tuple<Arguments...>>(std::move(arguments)...);
+    // Given no argument at all, CAF dereferences a null pointer to its empty tuple of them.
     Handle actor = system().template spawn<Options>(
-        [this, options, packed](Self self) -> typename Handle::behavior_type {
-          prepare(*self, options);
+        [this, packed](Self self, const SpawnOptions& given) -> typename Handle::behavior_type {
+          prepare(*self, given);
           auto make = [self](Arguments&... each) {
             self->state.value.emplace(self, std::move(each)...);
           };
           std::apply(make, *packed);
           return self->state.value->make_behavior();
-        });
+        },
+        options);
     adopt(caf::actor_cast<caf::actor>(actor), options);
     return actor;
   }

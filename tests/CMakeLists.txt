@@ -4,6 +4,8 @@ include(GoogleTest)
 file(GLOB fixtures CONFIGURE_DEPENDS fixtures/*.cpp)
 add_library(tutti_fixtures STATIC ${fixtures})
 target_link_libraries(tutti_fixtures PUBLIC tutti_protocol tutti_support)
+set(TUTTI_TEST_PERCENT 100 CACHE STRING "The share of random cases that the tests run")
+target_compile_definitions(tutti_fixtures INTERFACE TUTTI_TEST_PERCENT=${TUTTI_TEST_PERCENT})
 set_source_files_properties(
   fixtures/paths.cpp
   PROPERTIES COMPILE_DEFINITIONS

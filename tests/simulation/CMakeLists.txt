@@ -6,5 +6,5 @@ file(GLOB seeded CONFIGURE_DEPENDS seeded/*.cpp)
 add_executable(simulation ${seeded})
 target_link_libraries(simulation PRIVATE tutti_world CLI11::CLI11)
 
-set(TUTTI_SIMULATION_SEEDS 2000 CACHE STRING "How many seeds the simulation test runs")
-add_test(NAME simulation COMMAND simulation --count ${TUTTI_SIMULATION_SEEDS})
+math(EXPR seeds "2000 * ${TUTTI_TEST_PERCENT} / 100")
+add_test(NAME simulation COMMAND simulation --count ${seeds})

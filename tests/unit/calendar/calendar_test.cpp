@@ -11,6 +11,7 @@
 #include <vector>
 
 #include "sites/calendar/gap_builder.hpp"
+#include "tests/fixtures/scaled.hpp"
 #include "tests/unit/calendar/dice.hpp"
 
 namespace tutti::sites {
@@ -129,7 +130,7 @@ TEST(Calendar, ForgetsThatAStretchWasFullWhenABookingGoes) {
 }
 
 TEST(Calendar, AgreesWithAnObviousOne) {
-  for (std::uint64_t seed = 0; seed < 60; ++seed) {
+  for (std::uint64_t seed = 0; seed < fixtures::scaled(60U); ++seed) {
     SCOPED_TRACE(seed);
     Dice dice(seed);
     // The search remembers by stretches of time, so both short and long bookings matter.

@@ -7,6 +7,7 @@
 #include <numeric>
 #include <vector>
 
+#include "tests/fixtures/scaled.hpp"
 #include "tests/unit/calendar/random_site.hpp"
 
 namespace tutti::sites {
@@ -20,7 +21,7 @@ class EveryPolicy : public testing::TestWithParam<Policy> {
  protected:
   /// Fills random sites, and runs the check before each booking.
   static void for_random_needs(std::uint64_t seeds, bool with_quotas, const Check& check) {
-    for (std::uint64_t seed = 0; seed < seeds; ++seed) {
+    for (std::uint64_t seed = 0; seed < fixtures::scaled(seeds); ++seed) {
       RandomSite site(seed, GetParam(), with_quotas);
       for (int round = 0; round < 16; ++round) {
         SCOPED_TRACE(testing::Message() << "seed " << seed << ", round " << round);
@@ -162,7 +163,7 @@ TEST_P(EveryPolicy, KeepsToQuotasAndReclaimsOnlyWhatItMust) {
     }
     site.set(id, nullptr);
   });
-  EXPECT_GT(cuts, 10);
+  EXPECT_GT(cuts, fixtures::scaled(10));
 }
 
 TEST_P(EveryPolicy, ChangesKeepTheirNodesAndOccupyBothClaims) {
@@ -205,7 +206,7 @@ TEST_P(EveryPolicy, ChangesKeepTheirNodesAndOccupyBothClaims) {
               site.obvious().place(third, third_counts, start));
     site.set(id, nullptr);
   });
-  EXPECT_GT(changes, 50);
+  EXPECT_GT(changes, fixtures::scaled(50));
 }
 
 INSTANTIATE_TEST_SUITE_P(Placement, EveryPolicy,

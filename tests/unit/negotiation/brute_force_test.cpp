@@ -4,6 +4,7 @@
 #include <map>
 #include <optional>
 
+#include "tests/fixtures/scaled.hpp"
 #include "tests/unit/negotiation/fake_grid.hpp"
 
 namespace tutti::brokers {
@@ -15,7 +16,7 @@ constexpr int max_searching_round_trips = 7;
 TEST(NegotiationProperty, AgreesWithBruteForce) {
   std::map<std::optional<Reason>, int> refusals;
   int most_round_trips = 0;
-  for (std::uint64_t seed = 1; seed <= 5000; ++seed) {
+  for (std::uint64_t seed = 1; seed <= fixtures::scaled(5000U); ++seed) {
     const toys::Case toy = toys::random_case(seed);
     FakeGrid grid(toy);
     grid.run();
@@ -28,9 +29,9 @@ TEST(NegotiationProperty, AgreesWithBruteForce) {
   }
   EXPECT_EQ(most_round_trips, max_searching_round_trips);
   // The cases are worth something only if they reach every kind of answer.
-  EXPECT_GT(refusals[std::nullopt], 1500);
+  EXPECT_GT(refusals[std::nullopt], fixtures::scaled(1500));
   for (const Reason reason : {Reason::no_fit, Reason::limit, Reason::impossible}) {
-    EXPECT_GT(refusals[reason], 100);
+    EXPECT_GT(refusals[reason], fixtures::scaled(100));
   }
 }
 

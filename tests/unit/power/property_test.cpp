@@ -4,6 +4,7 @@
 #include <bit>
 #include <random>
 
+#include "tests/fixtures/scaled.hpp"
 #include "tests/unit/power/rack.hpp"
 
 namespace tutti::sites::power {
@@ -107,7 +108,7 @@ std::optional<Count> fewest_by_brute_force(const Rule& rule, const Inventory& in
 
 TEST(PowerProperty, UnderOneRuleAsFewGoOffAsByBruteForce) {
   int with_a_choice = 0;
-  for (std::uint64_t seed = 1; seed <= 3000; ++seed) {
+  for (std::uint64_t seed = 1; seed <= fixtures::scaled(3000U); ++seed) {
     RandomSite site(seed);
     site.add_rules(site.config.power->max_spare, 1);
     const Inventory inventory(site.config.pools);
@@ -123,12 +124,12 @@ TEST(PowerProperty, UnderOneRuleAsFewGoOffAsByBruteForce) {
     ASSERT_EQ(slow_value(rule, inventory, situation, halt) <= rule.limit, fewest.has_value());
     with_a_choice += !halt.empty() && halt != useful ? 1 : 0;
   }
-  EXPECT_GT(with_a_choice, 300);
+  EXPECT_GT(with_a_choice, fixtures::scaled(300));
 }
 
 TEST(PowerProperty, UnderManyRulesEveryNodeThatGoesOffIsNeededOff) {
   Count halted = 0;
-  for (std::uint64_t seed = 1; seed <= 3000; ++seed) {
+  for (std::uint64_t seed = 1; seed <= fixtures::scaled(3000U); ++seed) {
     RandomSite site(seed);
     site.add_rules(site.config.power->max_spare, site.between(2, 4));
     site.add_rules(site.config.power->min_spare, site.between(0, 2));
@@ -154,7 +155,7 @@ TEST(PowerProperty, UnderManyRulesEveryNodeThatGoesOffIsNeededOff) {
     }
     halted += halt.size();
   }
-  EXPECT_GT(halted, 2000);
+  EXPECT_GT(halted, fixtures::scaled(2000));
 }
 
 /// Moves the clock, stopping at each start and at each last second to look at the machines.
@@ -178,7 +179,7 @@ void run_and_watch(Rack& rack, Duration duration) {
 
 TEST(PowerProperty, EveryBookedMachineIsUpThroughout) {
   Count boots = 0;
-  for (std::uint64_t seed = 1; seed <= 150 && !HasFailure(); ++seed) {
+  for (std::uint64_t seed = 1; seed <= fixtures::scaled(150U) && !HasFailure(); ++seed) {
     SCOPED_TRACE(seed);
     RandomSite site(seed);
     PowerConfig& power = *site.config.power;
@@ -200,7 +201,7 @@ TEST(PowerProperty, EveryBookedMachineIsUpThroughout) {
     EXPECT_EQ(rack.saver->totals(rack.now).late_parts, 0);
     boots += rack.saver->totals(rack.now).boots;
   }
-  EXPECT_GT(boots, 1000);
+  EXPECT_GT(boots, fixtures::scaled(1000));
 }
 
 }  // namespace

@@ -5,6 +5,7 @@
 #include <set>
 
 #include "protocol/hostlist.hpp"
+#include "tests/fixtures/scaled.hpp"
 
 namespace tutti::sites {
 namespace {
@@ -173,7 +174,7 @@ TEST(Distrust, NoMessageCrashesTheSiteOrPassesItsLimits) {
   config.pools[0].slots = 2;
   config.pools[0].memory = 8;
   config.resource_classes = {{.name = "disk"}};
-  for (unsigned seed = 0; seed < 10; ++seed) {
+  for (unsigned seed = 0; seed < fixtures::scaled(10U); ++seed) {
     Rig rig(config);
     Mischief dice(seed);
     for (int request = 1; request <= 60; ++request) {

@@ -4,6 +4,7 @@
 #include <algorithm>
 #include <random>
 
+#include "tests/fixtures/scaled.hpp"
 #include "tests/unit/slurm/fake_slurm.hpp"
 
 namespace tutti::sites::slurm {
@@ -85,7 +86,7 @@ class RandomChanges : KeeperRig {
 };
 
 TEST(SlurmChanges, NeverUncoverThePartAndLeaveNothingOver) {
-  for (unsigned seed = 0; seed < 100 && !HasFailure(); ++seed) {
+  for (unsigned seed = 0; seed < fixtures::scaled(100U) && !HasFailure(); ++seed) {
     SCOPED_TRACE(seed);
     RandomChanges changes(seed);
     for (int round = 0; round < 20 && !HasFailure(); ++round) {

@@ -4,6 +4,7 @@
 #include <map>
 
 #include "actors/local/local_grid.hpp"
+#include "tests/fixtures/scaled.hpp"
 #include "tests/fixtures/toy_grid.hpp"
 
 namespace tutti::local {
@@ -41,7 +42,7 @@ toys::Verdict verdict_of(const toys::Case& toy, const brokers::Reply& reply) {
 TEST(RealSitesProperty, TheWholeGridAgreesWithBruteForce) {
   std::map<std::optional<Reason>, int> answers;
   int most_round_trips = 0;
-  for (std::uint64_t seed = 1; seed <= 2000; ++seed) {
+  for (std::uint64_t seed = 1; seed <= fixtures::scaled(2000U); ++seed) {
     SCOPED_TRACE(seed);
     const toys::Case toy = toys::random_case(seed);
     std::vector<sites::SiteConfig> configs;
@@ -60,9 +61,9 @@ TEST(RealSitesProperty, TheWholeGridAgreesWithBruteForce) {
     }
   }
   EXPECT_LE(most_round_trips, 8);
-  EXPECT_GT(answers[std::nullopt], 600);
+  EXPECT_GT(answers[std::nullopt], fixtures::scaled(600));
   for (const Reason reason : {Reason::no_fit, Reason::limit, Reason::impossible}) {
-    EXPECT_GT(answers[reason], 40);
+    EXPECT_GT(answers[reason], fixtures::scaled(40));
   }
 }
 

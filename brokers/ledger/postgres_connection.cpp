@@ -26,15 +26,16 @@ void* libpq_function(const char* name) {
   static void* const library = ::dlopen("libpq.so.5", RTLD_NOW);
   void* function = library == nullptr ? nullptr : ::dlsym(library, name);
   if (function == nullptr) {
-    throw_invalid("ledger", "A PostgreSQL ledger needs libpq, version 14 or later. Install libpq5.");
+    throw_invalid("ledger",
+                  "A PostgreSQL ledger needs libpq, version 14 or later. Install libpq5.");
   }
   return function;
 }
 
-#define LIBPQ(name) \
-  ([] { \
+#define LIBPQ(name)                                                                          \
+  ([] {                                                                                      \
     static const auto function = reinterpret_cast<decltype(&(name))>(libpq_function(#name)); \
-    return function; \
+    return function;                                                                         \
   }())
 
 std::map<std::string, std::string> postgres_url_options(const std::string& url) {
@@ -85,7 +86,9 @@ std::string describe_postgres_url(const std::string& url) {
   return fmt::format("postgresql://{}{}{}{}/{}", who, host, port.empty() ? "" : ":", port, name);
 }
 
-void PostgresConnection::Release::operator()(pg_conn* connection) const { LIBPQ(PQfinish)(connection); }
+void PostgresConnection::Release::operator()(pg_conn* connection) const {
+  LIBPQ(PQfinish)(connection);
+}
 void PostgresConnection::Release::operator()(pg_result* result) const { LIBPQ(PQclear)(result); }
 
 PostgresConnection::PostgresConnection(const std::string& url, Millis patience)
@@ -122,7 +125,8 @@ void PostgresConnection::send(std::string_view sql, const Row& parameters) {
   }
   const std::string& name = prepared(sql, parameters);
   require(LIBPQ(PQsendQueryPrepared)(connection_.get(), name.c_str(), static_cast<int>(count),
-                              values.data(), lengths.data(), formats.data(), binary_format) == 1);
+                                     values.data(), lengths.data(), formats.data(),
+                                     binary_format) == 1);
   ++unanswered_;
 }
 
@@ -135,7 +139,7 @@ const std::string& PostgresConnection::prepared(std::string_view sql, const Row&
       types.push_back(cell.is_integer() ? bigint_type : bytea_type);
     }
     require(LIBPQ(PQsendPrepare)(connection_.get(), found->second.c_str(), found->first.c_str(),
-                          static_cast<int>(types.size()), types.data()) == 1);
+                                 static_cast<int>(types.size()), types.data()) == 1);
     ++unanswered_;
   }
   return found->second;

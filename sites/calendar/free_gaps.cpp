@@ -61,8 +61,8 @@ bool FreeGaps::take(const NodeSet& nodes, Interval interval) {
     missing -= hit.nodes.size();
   }
   if (missing > 0) {
-    found =
-        hits(nodes, IntervalFilter::overlapping(interval), std::numeric_limits<Count>::max(), any_gap);
+    found = hits(nodes, IntervalFilter::overlapping(interval), std::numeric_limits<Count>::max(),
+                 any_gap);
   }
   std::vector<Piece> remainders;
   for (const Hit& hit : found) {

@@ -78,7 +78,8 @@ void write_rows(support::Sqlite& sqlite, std::string_view kind,
     if (record) {
       put_row(sqlite, kind, key_text(key), *record);
     } else {
-      sqlite.execute(for_table_of(kind, "DELETE FROM {} WHERE kind = ? AND key = ?"), kind, key_text(key));
+      sqlite.execute(for_table_of(kind, "DELETE FROM {} WHERE kind = ? AND key = ?"), kind,
+                     key_text(key));
     }
   }
 }
@@ -101,7 +102,8 @@ struct SiteStore::Connection {
 
   template <class Target>
   void load(std::string_view kind, Target& target) {
-    auto rows = sqlite.query(for_table_of(kind, "SELECT key, json FROM {} WHERE kind = ? ORDER BY key"), kind);
+    auto rows = sqlite.query(
+        for_table_of(kind, "SELECT key, json FROM {} WHERE kind = ? ORDER BY key"), kind);
     while (rows.next()) {
       try {
         load_row(rows.text(0), rows.text(1), target);

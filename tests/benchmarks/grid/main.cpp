@@ -23,7 +23,7 @@ constexpr std::array<NamedRows, 7> all_rows{{{"booking", against_the_floor},
                                              {"postgres", on_postgres},
                                              {"slurm", against_slurm},
                                              {"load", under_load},
-{"agents", many_agents},
+                                             {"agents", many_agents},
                                              {"standing", many_standing},
                                              {"soak", soak}}};
 
@@ -37,7 +37,7 @@ int run_grid_benchmark(std::vector<std::string> words) {
       })) {
     fmt::print(stderr,
                "usage: grid_benchmark [--quick] [booking] [postgres] [slurm] [load] [agents] "
- "[standing] [soak]\n");
+               "[standing] [soak]\n");
     return 2;
   }
   for (const NamedRows& rows : all_rows) {

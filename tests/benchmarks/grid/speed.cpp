@@ -53,7 +53,8 @@ void print_rates(const std::vector<Contender>& crowds, Count first, Count count,
   const double theirs = static_cast<double>(count) / results[1].seconds;
   print_row({fmt::format("Durable three-site bookings a second, {} clients", many_clients),
              fmt::format("{:.0f}", own), fmt::format("{}: {:.0f}", other, theirs),
-             times_text(own / theirs), fmt::format("at least {}×", target), own >= target * theirs});
+             times_text(own / theirs), fmt::format("at least {}×", target),
+             own >= target * theirs});
 }
 
 }  // namespace

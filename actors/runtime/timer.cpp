@@ -15,10 +15,14 @@ class Timer::Alarm : public std::enable_shared_from_this<Alarm> {
 
   void set(std::optional<Monotonic> due) {
     due_ = due;
-    if (!due || (rings_at_ && *rings_at_ <= *due)) {
+    if (!due) {
       return;
     }
     const Monotonic now = read_clocks().monotonic;
+    // A task that is overdue stays: an actor that replaced it in every turn would never get to it.
+    if (rings_at_ && *rings_at_ <= std::max(*due, now)) {
+      return;
+    }
     rings_at_ = std::clamp(*due, now, now + longest_wait);
     mailbox_.post_after(*rings_at_ - now, [weak = weak_from_this(), generation = ++generation_] {
       if (const auto alarm = weak.lock(); alarm && alarm->generation_ == generation) {

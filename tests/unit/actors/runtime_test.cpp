@@ -3,6 +3,7 @@
 #include <gmock/gmock.h>
 
 #include <csignal>
+#include <deque>
 
 #include "actors/runtime/children.hpp"
 #include "actors/runtime/timer.hpp"
@@ -91,6 +92,22 @@ TEST_F(Actors, ATimerRingsOnceAtItsLastDeadline) {
   EXPECT_GE(read_clocks().monotonic, due);
   runtime_.dismiss_all();
   EXPECT_EQ(news_.pop(), "timer ended");
+}
+
+TEST(Timers, APastDeadlineRingsThoughItIsSetAgainInEveryTurn) {
+  std::deque<Mailbox::Task> tasks;
+  bool rang = false;
+  Timer timer(Mailbox([&](Millis, Mailbox::Task task) { tasks.push_back(std::move(task)); }),
+              [&] { rang = true; });
+  const Monotonic past = read_clocks().monotonic - Millis{5};
+  timer.set(past);
+  for (int turn = 0; turn < 10 && !rang; ++turn) {
+    timer.set(past);
+    tasks.front()();
+    tasks.pop_front();
+  }
+  EXPECT_TRUE(rang);
+  EXPECT_TRUE(tasks.empty());
 }
 
 TEST_F(Actors, ChildrenWaitTheirTurnAndCanBeKilled) {

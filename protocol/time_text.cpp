@@ -18,7 +18,8 @@ namespace tutti {
 namespace {
 
 constexpr Instant year_zero{Duration{-62'167'219'200}};
-constexpr Bytes largest_size = Bytes{1} << 60;
+/// Even in bytes it has few enough digits to be read back.
+constexpr Bytes largest_size = Bytes{512} << 50;
 
 /// Two digits that are at most `most`, after `mark`. Negative if anything else comes.
 std::int64_t scan_clock_field(Scanner& in, std::string_view mark, std::int64_t most) {

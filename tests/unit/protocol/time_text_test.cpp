@@ -44,6 +44,7 @@ TEST(Sizes, BinaryAndDecimalUnitsDiffer) {
   EXPECT_EQ(parse_size("64GiB"), Bytes{64} << 30);
   EXPECT_EQ(parse_size("2g"), Bytes{2} << 30);
   EXPECT_EQ(parse_size("1.5 TB"), 1'500'000'000'000);
+  EXPECT_EQ(parse_size(format_size(parse_size("511.9P"))), parse_size("511.9P"));
   EXPECT_EQ(format_size(Bytes{3} << 29), "1536MiB");
   for (const char* text : {"", "GiB", "1.5", "-1", "4GiBs", "9999999P"}) {
     EXPECT_EQ(refusal_by([&] { parse_size(text); }).reason, Reason::invalid) << text;

@@ -22,6 +22,8 @@ stop_if_closed() {
 }
 case $1 in create | update) ;; *) exec scontrol "$@" ;; esac
 stop_if_closed before
+# A gate is for the next change, not for one that is under way when it closes.
+[ -e "$folder/after" ] || exec scontrol "$@"
 scontrol "$@" || exit
 stop_if_closed after
 )";

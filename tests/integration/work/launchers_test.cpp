@@ -77,10 +77,10 @@ TEST_P(Launchers, GiveACommandItsArgumentsAndNothingElse) {
   EXPECT_EQ(output("ada", submit), expected);
   EXPECT_TRUE(std::filesystem::is_empty(folder.path()));
 
-  const support::Outcome run = grid.tutti(
-      "ada", {"run", id, "--", "sh", "-c",
-              "echo $(id -un) $TUTTI_RANK/$TUTTI_SIZE $TUTTI_HOSTS $AGENT_SECRET$SSH_CLIENT; "
-              "cat; touch kept; pwd >&2; exit $((TUTTI_RANK * 255))"});
+  const std::string script =
+      "echo $(id -un) $TUTTI_RANK/$TUTTI_SIZE $TUTTI_HOSTS $AGENT_SECRET$SSH_CLIENT; "
+      "cat; touch kept; pwd >&2; exit $((TUTTI_RANK * 255))";
+  const support::Outcome run = grid.tutti("ada", {"run", id, "--", "sh", "-c", script});
   EXPECT_THAT(run.output, HasSubstr("a/n1: " + fixtures::ordinary_account() + " 0/2 n1,n2\n"));
   EXPECT_THAT(run.output, HasSubstr(" 1/2 n1,n2\n"));
   EXPECT_THAT(run.errors, HasSubstr("a/n2: " + (folder / "tutti-w-3.").string()));

@@ -111,6 +111,21 @@ void Orders::cut_borrowers(const ReservationId& reclaimer, const Claim& claim) {
     return from < claim.interval.end ? estate_.allocator().victims(reclaimer, claim, from)
                                      : std::vector<Cut>{};
   };
+  if (victims().empty()) {
+    return;
+  }
+  // Under the site's limits, an undecided claim must cost no borrower anything before it commits.
+  Lift lift(book_);
+  for (const auto& [transaction, held] : holds_.all()) {
+    if (!held.claim->preemptible) {
+      lift.next_claim(held.reservation);
+    }
+  }
+  for (const auto& [id, prepared] : scribe_.records().prepared) {
+    if (!prepared.spec.terms.preemptible) {
+      lift.next_claim(id);
+    }
+  }
   for (const Cut& cut : victims()) {
     holds_.drop_for(cut.reservation);
     book_.erase_prepared(cut.reservation);

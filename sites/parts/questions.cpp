@@ -107,6 +107,7 @@ std::optional<wire::Hold> Questions::answer(const wire::AskHold& ask) {
     hold.start.reset();
     return hold;
   }
+  const Instant start = std::exchange(*hold.start, *hold.start + inquiry->lag);
   PartSpec spec{.terms = demand.terms,
                 .interval = {demand.began.value_or(claim->interval.start), claim->interval.end},
                 .selectors = demand.selectors,
@@ -122,7 +123,7 @@ std::optional<wire::Hold> Questions::answer(const wire::AskHold& ask) {
   holds_.add({.question = ask.question,
               .reservation = demand.reservation,
               .need = inquiry->need,
-              .start = *hold.start,
+              .start = start,
               .spec = std::move(spec),
               .claim = claim,
               .explain = demand.explain,
@@ -152,10 +153,15 @@ wire::Offer Questions::answer(const wire::AskOffer& ask) {
                               [&] { return make_offer().steps == offer.steps; });
   }
   offer.question = ask.question;
-  if (ask.from < inquiry->from) {
+  const bool is_complete = offer.through == inquiry->latest_start;
+  offer.through += inquiry->lag;
+  for (wire::OfferStep& step : offer.steps) {
+    step.start += inquiry->lag;
+  }
+  if (ask.from < inquiry->from + inquiry->lag) {
     offer.steps.insert(offer.steps.begin(), nothing_from(ask.from, ask.demand));
   }
-  if (offer.through == inquiry->latest_start && offer.through < ask.latest_start) {
+  if (is_complete && offer.through < ask.latest_start) {
     offer.steps.push_back(nothing_from(offer.through + Duration{1}, ask.demand));
     offer.through = ask.latest_start;
   }
@@ -206,7 +212,7 @@ std::optional<Questions::Inquiry> Questions::admit(const QuestionId& question,
                   .from = std::max(from, estate_.earliest_start()),
                   .latest_start = latest_start};
   if (demand.began) {
-    // Nothing checks the time between `began` and the start, so none of it may be still to come.
+    // What is left of an active reservation starts at present, by one clock or the other.
     inquiry.latest_start = std::min(
         latest_start, turn_.instant() + 2 * std::chrono::ceil<Duration>(limits::clock_skew));
     ClaimPtr& own = inquiry.need.own;
@@ -218,6 +224,10 @@ std::optional<Questions::Inquiry> Questions::admit(const QuestionId& question,
     if (*demand.began > inquiry.from || (own && own->interval.start != *demand.began)) {
       return std::nullopt;
     }
+    inquiry.lag = std::max(inquiry.from - std::max(turn_.instant(), *demand.began), Duration{});
+    inquiry.from -= inquiry.lag;
+    inquiry.latest_start -= inquiry.lag;
+    inquiry.need.duration += inquiry.lag;
   }
   return inquiry.from <= inquiry.latest_start ? std::optional(std::move(inquiry)) : std::nullopt;
 }

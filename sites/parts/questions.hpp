@@ -32,6 +32,9 @@ class Questions {
     Need need;
     Instant from{};
     Instant latest_start{};
+    /// An active reservation has its new nodes at once. So a site whose clock is behind the
+    /// broker's searches from this much earlier, and answers in the broker's terms.
+    Duration lag{};
   };
 
   /// Another transaction's hold or prepared part.

@@ -204,6 +204,25 @@ TEST(Change, AnActivePartKeepsItsNodesOrIsRefused) {
   EXPECT_EQ(rig.nodes_of(1), "n[1-2]");
 }
 
+TEST(Change, AnActivePartGrowsOntoNoNodeThatIsStillInUseByTheSitesSlowClock) {
+  Rig rig(site_of(2));
+  rig.book({.request = 1, .duration = hours{2}});
+  rig.book({.request = 2});
+  rig.pass_to(hour(2) - seconds{3});
+  const Want grow{.request = 3,
+                  .count = 2,
+                  .from = hour(2),
+                  .latest_start = hour(2),
+                  .changes = 1,
+                  .began = hour(1)};
+  EXPECT_EQ(rig.offer(grow).steps.at(0).total, 1);
+  EXPECT_FALSE(rig.hold(grow).start);
+  Want keep = grow;
+  keep.request = 4;
+  keep.count = 1;
+  EXPECT_EQ(rig.hold(keep).start, hour(2));
+}
+
 Want borrower(int request) {
   return {.request = request, .duration = hours{4}, .terms = {"bob", "bob", {}, true}};
 }
@@ -241,6 +260,18 @@ TEST(Reclaim, TakesEvenAnOlderBorrowersHold) {
   EXPECT_EQ(ordinary.start, hour(1));
   EXPECT_THAT(rig.vote({.request = 2}, ordinary).victims, IsEmpty());
   EXPECT_TRUE(rig.vote(borrower(1), borrowed).refusal);
+}
+
+TEST(Reclaim, AHoldCostsABorrowerNothingUnderTheLimitWhenAnotherCommits) {
+  SiteConfig config = site_of(3);
+  config.limits.max_nodes = 2;
+  Rig rig(config);
+  rig.book(borrower(1));
+  const Want first{.request = 2, .from = hour(3)};
+  EXPECT_THAT(rig.prepare(first).victims, IsEmpty());
+  EXPECT_EQ(rig.hold({.request = 3, .from = hour(3)}).start, hour(3));
+  rig.commit(first);
+  EXPECT_EQ(rig.part(1).spec.interval.end, hour(5));
 }
 
 TEST(Reclaim, CutsABorrowerThatTheBrokerLeftStanding) {

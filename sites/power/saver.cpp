@@ -19,6 +19,8 @@ constexpr const char* energy_note = "power.joules";
 
 constexpr Duration plan_delay{1};
 constexpr Duration usual_survey_period = std::chrono::minutes{10};
+/// For nodes whose state the driver could not tell.
+constexpr Duration recheck_period{30};
 constexpr Duration energy_note_period = std::chrono::minutes{10};
 /// For a node that would not go off, before it is tried again.
 constexpr Duration stubborn_rest = std::chrono::hours{1};
@@ -239,6 +241,7 @@ void Saver::plan(const Grounds& grounds, Instant now) {
 
   planned_revision_ = switchboard_.revision();
   next_plan_ = std::min({present.demand.valid_until, decided.next_boot, next_survey_,
+                         switchboard_.doubtful().empty() ? forever : next_recheck_,
                          resting_.empty() ? forever : resting_.begin()->first});
 }
 
@@ -266,6 +269,10 @@ void Saver::survey(const Inventory& inventory, const Situation& situation) {
   if (situation.now >= next_survey_) {
     nodes = inventory.all() - situation.down;
     next_survey_ = situation.now + survey_period_;
+  }
+  if (situation.now >= next_recheck_) {
+    nodes |= switchboard_.doubtful() - situation.down;
+    next_recheck_ = situation.now + recheck_period;
   }
   switchboard_.survey(std::move(nodes), situation.now);
 }

@@ -105,6 +105,7 @@ class Saver {
 
   Instant next_plan_;
   Instant next_survey_{};
+  Instant next_recheck_{};
   std::int64_t planned_revision_ = -1;
   /// The switchboard's revision and the step of time that the allocator was last told about.
   std::optional<std::pair<std::int64_t, Instant>> informed_;

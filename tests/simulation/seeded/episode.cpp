@@ -183,7 +183,7 @@ class Episode : public Observer {
     announce("weather", "clears");
     weather_.storms = false;
     world_.stage.scheduler.resume_all();
-    (world_.broker.leads() ? world_.standby : world_.broker).crash();
+    (world_.standby.leads() ? world_.broker : world_.standby).crash();
     restart_the_dead();
     for (auto& [name, site] : world_.sites) {
       site.set_skew({});

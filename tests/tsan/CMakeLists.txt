@@ -1,0 +1,5 @@
+if(CMAKE_CXX_FLAGS MATCHES sanitize=thread)
+  add_library(caf_edges MODULE caf_edges.cpp)
+  target_compile_options(caf_edges PRIVATE -fno-sanitize=thread)
+  target_link_options(caf_edges PRIVATE -fno-sanitize=thread)
+endif()

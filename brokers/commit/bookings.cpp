@@ -106,7 +106,11 @@ void Bookings::replan(const Booking& booking, const std::string& site, PartPlan 
   const bool moved = current.placements != plan.placements;
   const bool other_problems = current.problems != plan.problems;
   current = std::move(plan);
+  const bool pinned = !transitions_.contains({before->interval.end, before->id});
   const BookingPtr after = store(std::move(next));
+  if (pinned) {
+    pin(after->id);
+  }
   if (is_degraded(*before) != is_degraded(*after)) {
     announce_health(*before, after, cause, now);
   } else if (moved || other_problems) {

@@ -53,6 +53,9 @@ std::vector<Argv> needed_commands(const SiteConfig& config) {
   if (config.work && config.work->launcher == Launcher::ssh) {
     commands.push_back(config.work->ssh);
   }
+  if (config.work && config.work->launcher == Launcher::slurm) {
+    commands.push_back({"srun"});
+  }
   if (config.slurm) {
     commands.insert(commands.end(), {{"scontrol"}, {"sinfo"}, {"squeue"}, {"scancel"}});
   }

@@ -46,6 +46,16 @@ std::string some_of(const std::vector<ReservationId>& ids) {
                                  : text;
 }
 
+NodeSet no_longer_offered(const Inventory& inventory, const SlurmConfig& slurm) {
+  NodeSet nodes = slurm.nodes ? inventory.all() - inventory.find_all(*slurm.nodes) : NodeSet{};
+  for (const Pool& pool : inventory.pools()) {
+    if (!slurm.partitions.empty() && std::ranges::count(slurm.partitions, pool.config.name) == 0) {
+      nodes |= pool.nodes;
+    }
+  }
+  return nodes;
+}
+
 }  // namespace
 
 Administration::Administration(Turn& turn, Scribe& scribe, Estate& estate, Book& book, Holds& holds,
@@ -181,6 +191,10 @@ void Administration::admit_reload(const SiteConfig& config) {
   std::vector<ReservationId> stranded;
   if (!only_adds(estate_.config(), config)) {
     stranded = stranded_parts(scribe_.records(), estate_.allocator_for(config), turn_.instant());
+  }
+  if (stranded.empty() && config.slurm) {
+    stranded = estate_.allocator().touching(no_longer_offered(estate_.inventory(), *config.slurm),
+                                            {turn_.instant(), forever});
   }
   if (!stranded.empty()) {
     const std::string named = some_of(stranded);

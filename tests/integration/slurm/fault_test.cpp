@@ -155,6 +155,10 @@ TEST_F(SlurmFault, AFileThatWouldStrandAReservationIsRefused) {
     site.rewrite_config(file);
     EXPECT_THAT(site.admin({"reload"}).errors, HasSubstr("takes a restart"));
   }
+  for (const char* narrower : {"nodes = 'n2'", "partitions = ['other']"}) {
+    site.rewrite_config(site_file("a", {.slurm_keys = narrower}));
+    EXPECT_THAT(site.admin({"reload"}).errors, HasSubstr(id_of(booked).text));
+  }
   harness::settled_parts_of(site);
   site.stop();
 

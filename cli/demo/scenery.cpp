@@ -125,7 +125,7 @@ Crowd::Crowd(DemoGrid& grid, const Access& visitor, const std::string& visitor_n
   const Instant this_hour = std::chrono::floor<std::chrono::hours>(wall_clock());
   constexpr int jobs = 72;
   for (int job = 0; job < jobs; ++job) {
-    Request request = random_job(random_between(2, 16) * demo_hour, 40);
+    Request request = random_job(random_between(2, 14) * demo_hour, 40);
     // A few start at once, and the days fill less the further off they are.
     request.earliest_start = this_hour + job * job / 36 * demo_hour;
     if (job % 24 == 5) {

@@ -24,7 +24,8 @@ Words names_of(const std::vector<Named>& all) {
 }
 
 bool takes_value(const Command& command, const std::string& flag) {
-  const auto option = std::ranges::find(command.options, flag, &Option::name);
+  const auto option = std::ranges::find_if(
+      command.options, [&](const Option& each) { return each.name == flag || each.alias == flag; });
   if (option != command.options.end()) {
     return !option->value.empty();
   }

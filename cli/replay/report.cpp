@@ -7,6 +7,7 @@
 #include <cmath>
 #include <numeric>
 
+#include "cli/views/exports.hpp"
 #include "cli/views/words.hpp"
 #include "protocol/json_codec.hpp"
 
@@ -132,17 +133,6 @@ Table power_table(const std::vector<ModeResult>& results) {
   return table;
 }
 
-std::string csv_field(const std::string& text) {
-  if (text.find_first_of(",\"\r\n") == std::string::npos) {
-    return text;
-  }
-  std::string quoted = "\"";
-  for (const char character : text) {
-    quoted.append(character == '"' ? 2 : 1, character);
-  }
-  return quoted + '"';
-}
-
 }  // namespace
 
 json::value replay_json(const std::vector<Trace>& traces, const ModeResult& result) {
@@ -181,10 +171,10 @@ std::string render_replay(const std::vector<Trace>& traces,
 std::string schedule_rows(const Trace& trace, const TraceJob& job, const BookedJob& booked) {
   std::string rows;
   for (const ReplayPart& part : booked.parts) {
-    rows += fmt::format("{},{},{},{},{},{},{}\n", csv_field(trace.name), job.number,
+    rows += fmt::format("{},{},{},{},{},{},{}\n", csv_text(trace.name), job.number,
                         job.submit.count(), (booked.interval.start - replay_origin).count(),
-                        (booked.interval.end - replay_origin).count(), csv_field(part.site),
-                        csv_field(part.nodes));
+                        (booked.interval.end - replay_origin).count(), csv_text(part.site),
+                        csv_text(part.nodes));
   }
   return rows;
 }

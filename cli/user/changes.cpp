@@ -3,13 +3,12 @@
 #include <utility>
 
 #include "cli/client/call.hpp"
+#include "cli/client/each_id.hpp"
 #include "cli/client/reservations.hpp"
-#include "cli/framework/program.hpp"
 #include "cli/user/negotiated.hpp"
 #include "cli/user/request_flags.hpp"
 #include "cli/user/user_commands.hpp"
 #include "cli/views/reservation_view.hpp"
-#include "protocol/rpc.hpp"
 #include "protocol/text.hpp"
 
 namespace tutti::cli {
@@ -60,31 +59,13 @@ std::string cancellation_text(const Reservation& reservation) {
 /// Goes on after an id that is refused, and ends with the status of the first such.
 int cancel_reservations(const Arguments& arguments) {
   Client client(arguments);
-  json::array results;
-  int status = 0;
-  for (const std::string& id : arguments.all("ID")) {
-    try {
-      Reply reply =
-          ask<Reservation>(client, "reservation.cancel",
-                           api::CancelParams{{id}, arguments.text("--reason").value_or("")});
-      print(arguments.json() ? "" : cancellation_text(reply.value));
-      results.push_back(std::move(reply.raw));
-    } catch (const Failure& failure) {
-      const Error& error = failure.error();
-      if (is_outage(failure) || error.reason == Reason::unauthenticated) {
-        throw;
-      }
-      if (!arguments.json()) {
-        print_error(error, false);
-      }
-      results.emplace_back(json::object{{"error", rpc::error_object(error)}});
-      status = status == 0 ? exit_status(error.reason) : status;
-    }
-  }
-  if (arguments.json()) {
-    print_json(results.size() == 1 ? results.front() : json::value(results));
-  }
-  return status;
+  return for_each_id(arguments, [&](const std::string& id) {
+    const Reply reply =
+        ask<Reservation>(client, "reservation.cancel",
+                         api::CancelParams{{id}, arguments.text("--reason").value_or("")});
+    print(arguments.json() ? "" : cancellation_text(reply.value));
+    return reply.raw;
+  });
 }
 
 }  // namespace

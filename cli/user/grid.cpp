@@ -12,11 +12,6 @@
 namespace tutti::cli {
 namespace {
 
-struct GridAvailability {
-  std::vector<SiteAvailability> sites;
-};
-BOOST_DESCRIBE_STRUCT(GridAvailability, (), (sites))
-
 constexpr const char* no_sites_yet =
     "No site has joined yet. An administrator enrols one with 'tutti sites add NAME'.\n";
 
@@ -56,16 +51,22 @@ api::AvailabilityParams availability_from(const Arguments& arguments) {
           .labels = arguments.list("--labels")};
 }
 
+Reply<api::Availability> ask_availability(Client& client, const api::AvailabilityParams& params) {
+  Reply reply = ask<api::Availability>(client, "availability.get", params);
+  for (const std::string& warning : reply.value.warnings) {
+    print_warning(warning);
+  }
+  return reply;
+}
+
 int show_free_nodes(const Arguments& arguments) {
   const std::size_t most_steps =
       arguments.has("--all") ? std::numeric_limits<std::size_t>::max() : 12;
   const api::AvailabilityParams params = availability_from(arguments);
   Client client(arguments);
-  return present(arguments, ask<GridAvailability>(client, "availability.get", params),
-                 [&](const GridAvailability& grid) {
-                   return grid.sites.empty() ? "No site has such nodes.\n"
-                                             : render_free(grid.sites, most_steps);
-                 });
+  return present(arguments, ask_availability(client, params), [&](const api::Availability& grid) {
+    return grid.sites.empty() ? "No site has such nodes.\n" : render_free(grid.sites, most_steps);
+  });
 }
 
 /// A day, or up to a week if that takes in more of the reservations.
@@ -89,9 +90,9 @@ int draw_timeline(const Arguments& arguments) {
   const Interval period{from, params.to.value_or(natural_end(from, mine.value.reservations))};
   params.from = period.start;
   params.to = period.end;
-  Reply grid = ask<GridAvailability>(client, "availability.get", params);
+  Reply grid = ask_availability(client, params);
   grid.raw.as_object()["reservations"] = mine.raw.at("reservations");
-  return present(arguments, grid, [&](const GridAvailability& availability) {
+  return present(arguments, grid, [&](const api::Availability& availability) {
     const auto known = ask<api::SiteList>(client, "site.list", api::Nothing{}).value.sites;
     std::vector<SiteLoad> loads;
     for (const SiteAvailability& site : availability.sites) {

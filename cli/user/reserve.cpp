@@ -8,6 +8,7 @@
 #include "cli/user/request_flags.hpp"
 #include "cli/user/user_commands.hpp"
 #include "cli/views/reservation_view.hpp"
+#include "cli/views/story.hpp"
 #include "cli/views/words.hpp"
 #include "cli/work/work_commands.hpp"
 #include "protocol/local_time.hpp"
@@ -95,6 +96,10 @@ int reserve_nodes(const Arguments& arguments) {
   Reply<Reservation> booked(
       negotiate(arguments, request.tasks ? "task" : "node", [&] { return book(client, request); }));
   if (const auto& id = booked.value.id; id && runs) {
+    print_note(render_explanation(booked.value));
+    for (const std::string& warning : booked.value.warnings) {
+      print_warning(warning);
+    }
     print_note(printable(fmt::format("Booked {}: {}.", id->text, distribution_of(booked.value))) +
                "\n");
     return run_everywhere(arguments, client, *id, Afterwards::release);
@@ -118,6 +123,7 @@ int reserve_nodes(const Arguments& arguments) {
 Command reserve_command() {
   std::vector<Option> options = request_options();
   options.push_back({"--wait", "", "Return only when the reservation has started"});
+  options.push_back({"--no-labels", "", "With a command: leave out the site and the node"});
   return {.name = "reserve",
           .summary = "Book nodes or tasks at one or more sites, all for the same time",
           .details =

@@ -6,6 +6,7 @@
 #include <utility>
 
 #include "cli/client/call.hpp"
+#include "cli/client/each_id.hpp"
 #include "cli/output/progress_bar.hpp"
 #include "cli/output/table.hpp"
 #include "cli/views/words.hpp"
@@ -118,24 +119,21 @@ int show_unit(const Arguments& arguments) {
 
 int cancel_units(const Arguments& arguments) {
   Client client(arguments);
-  json::array results;
-  for (const std::string& id : arguments.all("ID")) {
+  return for_each_id(arguments, [&](const std::string& id) {
+    json::value result;
     std::string outcome;
     if (id.starts_with("b-")) {
       const auto reply = ask<api::WorkStopped>(client, "work.stop", api::WorkStop{id});
-      results.push_back(reply.raw);
+      result = reply.raw;
       outcome = fmt::format("has had {} cancelled", counted(reply.value.cancelled, "unit"));
     } else {
       const auto reply = ask<api::WorkUnit>(client, "work.cancel", api::WorkId{id});
-      results.push_back(reply.raw);
+      result = reply.raw;
       outcome = fmt::format("is {}", enum_name(reply.value.state));
     }
     print(arguments.json() ? "" : fmt::format("{} {}.\n", printable(id), outcome));
-  }
-  if (arguments.json()) {
-    print_json(results.size() == 1 ? results[0] : json::value(results));
-  }
-  return 0;
+    return result;
+  });
 }
 
 }  // namespace

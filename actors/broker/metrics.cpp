@@ -29,6 +29,9 @@ std::vector<prometheus::MetricFamily> gauges_of(const Readings& readings) {
   };
   gauge("tutti_leader", "1 while this broker leads.", readings.leads);
   gauge("tutti_connections", "Open connections to the API.", readings.connections);
+  if (!readings.leads) {
+    return registry.Collect();
+  }
   gauge("tutti_reservations", "Confirmed and active reservations.", readings.standing);
   gauge("tutti_negotiations", "Requests that are not yet decided.", readings.undecided);
   gauge("tutti_notify_backlog", "Events that wait for the notify command.",

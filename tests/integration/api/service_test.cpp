@@ -135,6 +135,7 @@ TEST(BrokerService, AStandbySaysSoAndTakesOver) {
               AllOf(StartsWith("HTTP/1.1 200"), HasSubstr(R"({"status":"standby"})")));
   EXPECT_THAT(http_get(standby, "/healthz?leader"), StartsWith("HTTP/1.1 503"));
   EXPECT_THAT(http_get(standby, "/metrics"), HasSubstr("\ntutti_leader 0\n"));
+  EXPECT_THAT(http_get(standby, "/metrics"), testing::Not(HasSubstr("tutti_reservations")));
   EXPECT_THAT(http_get(standby, "/v1"), StartsWith("HTTP/1.1 426"));
   EXPECT_THAT(http_get(standby, "/admin.token"), StartsWith("HTTP/1.1 404"));
   const auto to_standby = standby.dial_options(grid.token("ada"));

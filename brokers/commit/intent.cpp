@@ -176,7 +176,6 @@ Intent intent_of(const Request& request, const Caller& caller, ReservationId id,
       .dry_run = request.dry_run,
       .explain = request.explain};
   set_window(intent, request, arrival);
-  check_minimums(intent);
   return intent;
 }
 
@@ -212,8 +211,7 @@ Intent intent_of(const Change& change, const Caller& caller, const BookingPtr& b
 }
 
 void require_visible(const ReservationId& id, const BookingPtr& booking, const Caller& caller) {
-  if (!booking || !(caller.admin || booking->terms.owner == caller.name ||
-                    lists(booking->terms.members, caller.name))) {
+  if (!booking || !(caller.admin || is_shared_with(*booking, caller.name))) {
     throw Failure(Reason::not_found,
                   fmt::format("You have no reservation {}. `tutti list` shows those that you have.",
                               quote(id.text)));

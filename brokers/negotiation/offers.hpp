@@ -12,8 +12,6 @@ namespace tutti::brokers {
 struct Starts {
   Instant first{};
   Instant last{};
-
-  bool contains(Instant start) const { return first <= start && start <= last; }
 };
 
 /// The pages of a step function that one party has sent so far.

@@ -149,10 +149,12 @@ TEST(WarySlurmSite, ActsForNoAccountButThoseThatItMaps) {
   wait_until("Slurm answers", [&] { return !view_of(broker.site()).unavailable; });
 
   // Local accounts' own names are no way in.
+  int number = 10;
   for (const char* owner : {"eve", "root", "nobody", "ada,root"}) {
     EXPECT_NE(broker.prepare({"r-0000000001"}, part_for(owner, 1, 0, 1)).refusal, std::nullopt);
-    broker.set_part(
-        {.reservation = {"r-0000000002"}, .version = 1, .spec = part_for(owner, 1, 0, 1)});
+    broker.set_part({.reservation = {"r-00000000" + std::to_string(number++)},
+                     .version = 1,
+                     .spec = part_for(owner, 1, 0, 1)});
   }
   PartSpec shared = part_for("ada", 1, 0, 1);
   shared.terms.members = {"root", "daemon"};

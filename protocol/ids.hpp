@@ -18,7 +18,7 @@ using Version = std::int64_t;
 /// Rises each time that a broker takes charge of a ledger.
 using Epoch = std::int64_t;
 
-/// Such as "r-7k2m9q". A plain string in JSON.
+/// Such as "r-7k2m9q04xc". A plain string in JSON.
 struct ReservationId {
   std::string text;
 

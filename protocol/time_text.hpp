@@ -19,7 +19,7 @@ std::string format_rfc3339(Instant instant);
 /// "90s", "1h30m", "1.5h", "2d", "1w", "05:00:00" or "1-12:00:00".
 Duration parse_duration(std::string_view text);
 
-/// "1h30m": the shortest spelling that `parse_duration` reads back.
+/// "1h30m": a spelling that `parse_duration` reads back.
 std::string format_duration(Duration duration);
 
 /// "512", "64GiB" or "1.5TB".

@@ -311,7 +311,7 @@ BOOST_DESCRIBE_STRUCT(Noted, (), (reservation, revision))
 
 struct Query {
   std::int64_t id = 0;
-  /// "site.get" or "availability.get".
+  /// "site.get", "site.load" or "availability.get".
   std::string method;
   /// JSON text, as is `result`.
   std::string params;

@@ -18,7 +18,7 @@
 
 namespace tutti::sites {
 
-/// The pieces, each of which knows only those above it.
+/// The pieces, each of which is given only those above it.
 struct Site::Parts {
   Parts(SiteConfig config, SiteSnapshot snapshot, Now now, SiteSettings given)
       : settings(std::move(given)),
@@ -45,7 +45,7 @@ struct Site::Parts {
   /// An order came while the site did not know its nodes, and the broker must send it again.
   bool missed_orders = false;
 
-  /// Every call from outside begins with this, and ends with `settle`.
+  /// Every call from outside begins with this. One that can move a part ends with `settle`.
   void begin(Now now) {
     const bool set_back = now.instant() < estate.earliest_start();
     turn.now = now;

@@ -13,7 +13,7 @@ class Timer {
  public:
   Timer(Mailbox mailbox, Mailbox::Task on_due);
 
-  /// Replaces the deadline. Nothing cancels it.
+  /// Replaces the deadline. `std::nullopt` cancels it.
   void set(std::optional<Monotonic> due);
   void set_after(Millis delay) { set(read_clocks().monotonic + delay); }
   void cancel() { set(std::nullopt); }

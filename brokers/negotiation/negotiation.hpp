@@ -32,7 +32,7 @@ class Negotiation {
   std::optional<Monotonic> next_deadline() const { return deadline_; }
 
  private:
-  /// What the open questions are for. The last three only explain a failure.
+  /// What the open questions are for. The three before `ended` only explain a failure.
   enum class Phase {
     opening,
     plain_rounds,

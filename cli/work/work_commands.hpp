@@ -19,7 +19,7 @@ enum class Afterwards { keep, release };
 int run_everywhere(const Arguments& arguments, Client& client, const ReservationId& id,
                    Afterwards afterwards);
 
-/// Refuses a reservation with a part at a site that would never take a command.
+/// Refuses a reservation if none of its sites runs commands, or with `all_of_them` if any does not.
 void check_sites_run_work(Client& client, const ReservationId& id, bool all_of_them);
 
 /// Shows the progress of the filter's units until all have ended. Gives the last counts.

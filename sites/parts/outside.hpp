@@ -17,7 +17,7 @@ struct OutsideClaim {
   Interval interval;
   /// For each selector.
   std::vector<NodeNames> nodes;
-  /// Local accounts: the owner's, then those of the members who have one.
+  /// The local accounts of the owner and of the members who have one, sorted.
   std::vector<std::string> accounts;
 
   bool operator==(const OutsideClaim&) const = default;

@@ -25,7 +25,7 @@ FreeGaps::FreeGaps(NodeId nodes, std::vector<Piece> pieces) : all_(NodeSet::rang
 
 FreeGaps::Tree& FreeGaps::tree_for(Interval gap) {
   using namespace std::chrono_literals;
-  constexpr std::array<Duration, 3> bounds{512h, 32h, 2h};
+  constexpr std::array<Duration, 5> bounds{64h, 8h, 1h, 8min, 1min};
   return trees_.at(static_cast<std::size_t>(
       std::ranges::count_if(bounds, [&](Duration bound) { return gap.length() < bound; })));
 }

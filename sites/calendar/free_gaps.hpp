@@ -27,8 +27,8 @@ class FreeGaps {
   };
   using Tree = IntervalTree<Gap>;
   /// By length, the longest first. In one tree, the few long gaps that cover an instant would each
-  /// lie among many short ones that are long past.
-  using Trees = std::array<Tree, 4>;
+  /// lie among many short ones that are long past. Most gaps are slivers that no request fits.
+  using Trees = std::array<Tree, 6>;
 
   /// Nodes that are about to join a gap.
   struct Piece {

@@ -12,6 +12,7 @@
 
 #include "protocol/invariant.hpp"
 #include "protocol/time.hpp"
+#include "sites/calendar/prefetch.hpp"
 
 namespace tutti::sites {
 
@@ -99,6 +100,8 @@ class IntervalTree {
 
    private:
     void enter(const Node& node) {
+      prefetch<Item>(node.items);
+      prefetch<typename Node::Child>(node.children);
       const Key first{{filter_.min_start, Instant::min()}};
       const bool all = filter_.min_start == dawn;
       if (node.children.empty()) {

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "sites/calendar/prefetch.hpp"
 #include "sites/calendar/sweep.hpp"
 
 namespace tutti::sites {
@@ -19,9 +20,10 @@ std::array<Interval, 2> halves_of(Interval span) {
 }  // namespace
 
 void StartFinder::Stretch::learn(Bound bound) {
-  std::erase_if(bounds, [&](const Bound& other) {
+  const auto is_weaker = [&](const Bound& other) {
     return other.duration >= bound.duration && other.most >= bound.most;
-  });
+  };
+  bounds.erase(std::ranges::remove_if(bounds, is_weaker).begin(), bounds.end());
   bounds.insert(std::ranges::upper_bound(bounds, bound.duration, {}, &Bound::duration), bound);
 }
 
@@ -55,24 +57,29 @@ class StartFinder::Search {
     if (span.length() <= shortest_stretch) {
       return false;
     }
-    if (stretch.halves[0] || stretch.halves[1] || span.start < starts_.start) {
+    if (stretch.halves || span.start < starts_.start) {
       return true;
     }
     return sweep_.count_at(span.start, count_) < count_ && sweep_.next_rise() < span.end;
   }
 
   Bound visit_halves(Stretch& stretch, Interval span) {
+    if (!stretch.halves) {
+      stretch.halves = std::make_unique<std::array<Stretch, 2>>();
+    }
+    for (const Stretch& half : *stretch.halves) {
+      prefetch<Bound>({half.bounds.data(), half.bounds.size()});
+      if (half.halves) {
+        prefetch<Stretch>(*half.halves);
+      }
+    }
     Bound both;
     const std::array<Interval, 2> spans = halves_of(span);
     for (std::size_t side = 0; side < spans.size() && !found_; ++side) {
       if (!spans[side].overlaps(starts_)) {
         continue;
       }
-      std::unique_ptr<Stretch>& half = stretch.halves[side];
-      if (!half) {
-        half = std::make_unique<Stretch>();
-      }
-      const Bound bound = visit(*half, spans[side]);
+      const Bound bound = visit((*stretch.halves)[side], spans[side]);
       both = {std::max(both.duration, bound.duration), std::max(both.most, bound.most)};
     }
     return both;
@@ -131,22 +138,22 @@ void StartFinder::loosen(Stretch& stretch, Interval span, const Release& release
   }
   const std::array<Interval, 2> spans = halves_of(span);
   for (std::size_t side = 0; side < spans.size(); ++side) {
-    if (stretch.halves[side] && spans[side].overlaps(release.all_starts())) {
-      loosen(*stretch.halves[side], spans[side], release);
+    if (stretch.halves && spans[side].overlaps(release.all_starts())) {
+      loosen((*stretch.halves)[side], spans[side], release);
     }
   }
 }
 
 void StartFinder::forget_before(Instant instant) {
   Interval span = root_stretch;
-  for (Stretch* stretch = &root_; stretch != nullptr;) {
+  for (Stretch* stretch = &root_; stretch->halves;) {
     const std::array<Interval, 2> spans = halves_of(span);
     const std::size_t side = instant < spans[1].start ? 0 : 1;
     if (side == 1) {
-      stretch->halves[0].reset();
+      stretch->halves->front() = {};
     }
     span = spans[side];
-    stretch = stretch->halves[side].get();
+    stretch = &(*stretch->halves)[side];
   }
 }
 

@@ -1,10 +1,10 @@
 #pragma once
 
 #include <array>
+#include <boost/container/small_vector.hpp>
 #include <memory>
 #include <optional>
 #include <utility>
-#include <vector>
 
 #include "sites/calendar/free_gaps.hpp"
 
@@ -35,8 +35,8 @@ class StartFinder {
   };
   struct Stretch {
     /// By duration.
-    std::vector<Bound> bounds;
-    std::array<std::unique_ptr<Stretch>, 2> halves;
+    boost::container::small_vector<Bound, 6> bounds;
+    std::unique_ptr<std::array<Stretch, 2>> halves;
 
     void learn(Bound bound);
   };

@@ -41,7 +41,7 @@ void Sweep::close_before(Instant start) {
 
 /// Looks farther when there are more gaps, so that the passes over them stay few.
 void Sweep::look_ahead_from(Instant start) {
-  closing_.assign(std::max<std::size_t>(4096, lasting_.size()), 0);
+  closing_.assign(64 + 2 * lasting_.size(), 0);
   near_ = {start, start + Duration{std::ssize(closing_)}};
   count_ = 0;
   std::erase_if(lasting_, [&](const Open& gap) {

@@ -187,8 +187,18 @@ std::string task_of(Workload workload, const Sizes& sizes, Count parts) {
 }
 
 void against_a_tenth(Workload workload, const Sizes& sizes) {
-  const Timings tenth = timings_at(workload, sizes, sizes.parts / 10);
-  const Timings full = timings_at(workload, sizes, sizes.parts);
+  Run small(workload, sizes.nodes, sizes.parts / 10);
+  Run large(workload, sizes.nodes, sizes.parts);
+  small.fill_to(sizes.parts / 10);
+  large.fill_to(sizes.parts);
+  // They take turns, so that a change in the machine's load falls on both alike.
+  constexpr Count turns = 5;
+  Timings tenth;
+  Timings full;
+  for (Count turn = 0; turn < turns; ++turn) {
+    tenth.add(small.measure(sizes.samples / turns).first);
+    full.add(large.measure(sizes.samples / turns).first);
+  }
   print_row({task_of(workload, sizes, sizes.parts), median_and_mean(full),
              "a tenth of the parts: " + median_and_mean(tenth), both_ratios(full, tenth),
              "at most 3×, under 100 µs",
@@ -244,7 +254,7 @@ void worst_case(const Sizes& sizes) {
 }
 
 int run_calendar_benchmark(const std::vector<std::string_view>& arguments) {
-  Sizes sizes{100'000, 1'000'000, 20'000, 5'000};
+  Sizes sizes{100'000, 1'000'000, 20'000, 10'000};
   std::vector<std::string_view> cases;
   for (const std::string_view argument : arguments) {
     if (argument == "--quick") {

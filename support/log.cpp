@@ -1,14 +1,14 @@
 #include "support/log.hpp"
 
 #include <fmt/format.h>
-#include <spdlog/logger.h>
+#include <spdlog/details/log_msg.h>
 #include <spdlog/pattern_formatter.h>
-#include <spdlog/sinks/stdout_sinks.h>
 
 #include <algorithm>
 #include <array>
 #include <atomic>
-#include <memory>
+#include <cstdio>
+#include <mutex>
 #include <string>
 
 namespace tutti::support::log {
@@ -21,12 +21,34 @@ constexpr std::array spdlog_levels{spdlog::level::debug, spdlog::level::info, sp
 std::atomic<Level> current_threshold{Level::info};
 std::atomic<Format> current_format{Format::text};
 
-spdlog::logger make_logger(const char* pattern) {
-  spdlog::logger logger("tutti", std::make_shared<spdlog::sinks::stderr_sink_mt>());
-  logger.set_level(spdlog::level::debug);
-  logger.set_pattern(pattern, spdlog::pattern_time_type::utc);
-  return logger;
-}
+/// The lines that have not gone out yet.
+class Lines {
+ public:
+  static Lines& of_this_process() {
+    static Lines lines;
+    return lines;
+  }
+
+  void add(Format format, Level level, std::string_view body) {
+    const std::lock_guard lock(mutex_);
+    (format == Format::json ? as_json_ : as_text_)
+        .format({"tutti", spdlog_levels.at(static_cast<std::size_t>(level)), body}, text_);
+  }
+
+  void flush() {
+    const std::lock_guard lock(mutex_);
+    std::fwrite(text_.data(), 1, text_.size(), stderr);
+    text_.clear();
+  }
+
+ private:
+  static constexpr auto utc = spdlog::pattern_time_type::utc;
+
+  std::mutex mutex_;
+  spdlog::pattern_formatter as_text_{"%Y-%m-%dT%H:%M:%S.%eZ %-7l %v", utc};
+  spdlog::pattern_formatter as_json_{R"({"time":"%Y-%m-%dT%H:%M:%S.%eZ","level":"%l",%v})", utc};
+  spdlog::memory_buf_t text_;
+};
 
 /// The length of the UTF-8 character that `text` starts with, or 0 if that is not well formed.
 std::size_t character_length(std::string_view text) {
@@ -97,9 +119,13 @@ std::optional<Format> parse_format(std::string_view name) {
 bool enabled(Level level) { return level >= current_threshold.load(std::memory_order_relaxed); }
 
 void write(Level level, std::string_view message, std::string_view reservation) {
-  static spdlog::logger as_text = make_logger("%Y-%m-%dT%H:%M:%S.%eZ %-7l %v");
-  static spdlog::logger as_json =
-      make_logger(R"({"time":"%Y-%m-%dT%H:%M:%S.%eZ","level":"%l",%v})");
+  if (enabled(level)) {
+    defer(level, message, reservation);
+    flush();
+  }
+}
+
+void defer(Level level, std::string_view message, std::string_view reservation) {
   if (!enabled(level)) {
     return;
   }
@@ -112,8 +138,9 @@ void write(Level level, std::string_view message, std::string_view reservation) 
   }
   const std::string text = escape_for_log(message, format);
   line += json ? R"("message":")" + text + '"' : text;
-  (json ? as_json : as_text)
-      .log(spdlog_levels.at(static_cast<std::size_t>(level)), spdlog::string_view_t(line));
+  Lines::of_this_process().add(format, level, line);
 }
+
+void flush() { Lines::of_this_process().flush(); }
 
 }  // namespace tutti::support::log

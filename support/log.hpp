@@ -25,6 +25,11 @@ bool enabled(Level level);
 /// `reservation` is a field of its own, left out when empty.
 void write(Level level, std::string_view message, std::string_view reservation = {});
 
+/// For the entry that every booking makes, which is not worth waking the log's reader for. It keeps
+/// its time and its place, and goes out with the next `write` or `flush`.
+void defer(Level level, std::string_view message, std::string_view reservation);
+void flush();
+
 template <class... Args>
 void about(std::string_view reservation, Level level, fmt::format_string<Args...> format,
            Args&&... args) {

@@ -28,6 +28,14 @@ TEST(Log, EachJsonLineParsesWhateverItHolds) {
   EXPECT_EQ(line.at("message"), "\"a\\\n{}%v\ufffd\ufffd");
 }
 
+TEST(Log, ADeferredEntryGoesOutBeforeTheNext) {
+  testing::internal::CaptureStderr();
+  defer(Level::info, "first", "r-1");
+  EXPECT_EQ(testing::internal::GetCapturedStderr(), "");
+  EXPECT_THAT(logged_as(Format::text, Level::error, "second"),
+              testing::MatchesRegex(".*Z info    r-1: first\n.*Z error   r-1: second\n"));
+}
+
 TEST(Log, LeavesOutWhatIsBelowTheThreshold) {
   EXPECT_EQ(logged_as(Format::text, Level::debug, "detail"), "");
 }

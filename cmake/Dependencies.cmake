@@ -12,9 +12,10 @@ find_package(tomlplusplus CONFIG REQUIRED)
 find_package(ZLIB REQUIRED)
 
 # A booking is mostly small allocations, many freed by another thread, which the C library is slow
-# at. The sanitizers need their own allocator.
+# at. This one hands out first what was freed last, and so is still in the processor's cache. The
+# sanitizers need their own allocator.
 add_library(tutti_allocator INTERFACE)
 if(NOT CMAKE_CXX_FLAGS MATCHES sanitize)
-  find_library(MIMALLOC_LIBRARY mimalloc REQUIRED)
-  target_link_libraries(tutti_allocator INTERFACE ${MIMALLOC_LIBRARY})
+  find_library(JEMALLOC_LIBRARY jemalloc REQUIRED)
+  target_link_libraries(tutti_allocator INTERFACE ${JEMALLOC_LIBRARY})
 endif()

@@ -30,7 +30,9 @@ using Members = boost::describe::describe_members<T, boost::describe::mod_public
                                                          boost::describe::mod_inherited>;
 
 /// A C++ keyword is spelled with a trailing underscore, which JSON drops.
-constexpr std::string_view spelling(std::string_view name) {
+template <class Descriptor>
+consteval std::string_view spelling() {
+  const std::string_view name = Descriptor::name;
   return name.ends_with('_') ? name.substr(0, name.size() - 1) : name;
 }
 
@@ -38,7 +40,7 @@ template <class Descriptors>
 std::vector<std::string> spellings() {
   std::vector<std::string> names;
   boost::mp11::mp_for_each<Descriptors>(
-      [&](auto each) { names.emplace_back(spelling(each.name)); });
+      [&](auto each) { names.emplace_back(spelling<decltype(each)>()); });
   return names;
 }
 
@@ -63,7 +65,7 @@ std::string_view enum_name(Enum value) {
   std::string_view name;
   boost::mp11::mp_for_each<boost::describe::describe_enumerators<Enum>>([&](auto each) {
     if (each.value == value) {
-      name = codec::spelling(each.name);
+      name = codec::spelling<decltype(each)>();
     }
   });
   return name;
@@ -73,7 +75,7 @@ template <class Enum>
 std::optional<Enum> enum_from_name(std::string_view name) {
   std::optional<Enum> value;
   boost::mp11::mp_for_each<boost::describe::describe_enumerators<Enum>>([&](auto each) {
-    if (codec::spelling(each.name) == name) {
+    if (codec::spelling<decltype(each)>() == name) {
       value = each.value;
     }
   });
@@ -112,7 +114,7 @@ void write(Writer& to, const T& value) {
     to.open('{');
     boost::mp11::mp_for_each<Members<T>>([&](auto member) {
       if (!left_out(value.*member.pointer, blank.*member.pointer, to.dialect())) {
-        to.name(spelling(member.name));
+        to.name(spelling<decltype(member)>());
         write(to, value.*member.pointer);
       }
     });
@@ -147,7 +149,7 @@ void read(const Reader& from, T& into) {
     const json::object& fields = from.object();
     std::size_t known = 0;
     boost::mp11::mp_for_each<Members<T>>([&](auto member) {
-      const std::string_view name = spelling(member.name);
+      const std::string_view name = spelling<decltype(member)>();
       if (const json::value* value = fields.if_contains(name)) {
         ++known;
         if (!value->is_null()) {

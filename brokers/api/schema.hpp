@@ -45,9 +45,9 @@ class SchemaWriter {
     json::array required;
     boost::mp11::mp_for_each<codec::Members<T>>([&](auto member) {
       using Field = std::remove_cvref_t<decltype(std::declval<T>().*member.pointer)>;
-      properties[codec::spelling(member.name)] = of<Field>(direction);
+      properties[codec::spelling<decltype(member)>()] = of<Field>(direction);
       if (!codec::Optional<Field>) {
-        required.emplace_back(codec::spelling(member.name));
+        required.emplace_back(codec::spelling<decltype(member)>());
       }
     });
     json::object schema{{"type", "object"}, {"properties", std::move(properties)}};

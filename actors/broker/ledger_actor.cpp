@@ -13,7 +13,6 @@ namespace tutti::actors {
 namespace {
 
 constexpr Millis longest_campaign_pause{250};
-constexpr Millis pruning_pause = std::chrono::seconds{10};
 constexpr int renewals_in_lease = 6;
 
 /// Campaigns until it leads, leads until anything fails, and campaigns again.
@@ -93,7 +92,7 @@ class LedgerKeeper {
 
   void prune() {
     const bool more = ledger_->prune(settings_.retention, read_clocks().instant());
-    pruning_.set_after(more ? Millis{1} : pruning_pause);
+    pruning_.set_after(more ? Millis{1} : settings_.retention.pruning_pause());
   }
 
   void renew_later() {

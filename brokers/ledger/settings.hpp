@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
 #include <string>
 
@@ -19,6 +20,12 @@ struct Retention {
   /// From the end of a work unit, and the age of its events, to which `max_events` applies too.
   Duration work = std::chrono::days{7};
   Duration audit = std::chrono::days{366};
+
+  /// Nothing outstays its time by more than this.
+  Millis pruning_pause() const {
+    const Millis shortest = std::min({events, reservations, work, audit});
+    return std::clamp(shortest / 10, Millis{100}, Millis{10'000});
+  }
 };
 
 struct LedgerSettings {

@@ -50,6 +50,12 @@ TEST_P(OnEachEngine, ShrinkingDoesNotUndoEarlierUsage) {
   EXPECT_THAT(node_hours(*database, {hour(7), hour(9)}), ElementsAre("ada@a 1x3", "ada@b 1x2"));
 }
 
+TEST(Retention, PruningKeepsPaceWithTheShortestTime) {
+  EXPECT_EQ(Retention{}.pruning_pause(), Millis{10'000});
+  EXPECT_EQ(Retention{.audit = Duration{20}}.pruning_pause(), Millis{2'000});
+  EXPECT_EQ(Retention{.events = Duration{}}.pruning_pause(), Millis{100});
+}
+
 TEST_P(OnEachEngine, PruningTakesOldReservationsAndTheirKeysButKeepsTheirUsage) {
   store({ended(booking("old", "ada", {hour(22), hour(27)}), State::finished, hour(27)),
          ended(booking("new", "bob", {hour(40), hour(41)}), State::cancelled, hour(30)),

@@ -31,14 +31,10 @@ struct Command {
   bool input_stays_open = false;
   /// How much of each stream is kept. The rest is read and dropped.
   std::size_t output_limit = std::size_t{16} << 20;
-  /// Standard error joins standard output.
-  bool merge_errors = false;
   /// Sees all output as it comes, past the limit too, on the process's own thread.
   std::function<void(Stream, std::string_view)> on_output;
   /// After this the whole group is killed.
   std::optional<std::chrono::milliseconds> time_limit;
-  /// The kernel kills the child if this process dies, even by SIGKILL.
-  bool dies_with_parent = true;
   /// Whether what is left of the group is killed once the child itself has exited.
   bool kill_leftovers = false;
 };
@@ -63,6 +59,7 @@ struct Outcome {
 
 /// A running child, watched by a thread of its own. Every method may be called from any thread.
 /// A failure to start is an outcome like any other, never an exception.
+/// The kernel kills the child if this process dies, even by SIGKILL.
 class Process {
  public:
   /// `on_exit` runs on the watching thread, and must not destroy this object.

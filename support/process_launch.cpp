@@ -160,8 +160,7 @@ class ChildPlan {
       return {.stage = Stage::folder, .error = errno};
     }
     // After the change of user, which clears it.
-    if (command_.dies_with_parent &&
-        (::prctl(PR_SET_PDEATHSIG, SIGKILL) != 0 || ::getppid() != parent_)) {
+    if (::prctl(PR_SET_PDEATHSIG, SIGKILL) != 0 || ::getppid() != parent_) {
       return {.error = ESRCH};
     }
     int error = ENOENT;
@@ -218,8 +217,7 @@ Launched launch(const Command& command) {
   PipeEnds output = make_pipe_ends();
   PipeEnds errors = make_pipe_ends();
   PipeEnds report = make_pipe_ends();
-  const std::array streams{input.read.get(), output.write.get(),
-                           (command.merge_errors ? output : errors).write.get()};
+  const std::array streams{input.read.get(), output.write.get(), errors.write.get()};
 
   // Our signal handlers must not run in the child, nor in this thread while it reads the report.
   sigset_t all;

@@ -17,8 +17,8 @@ struct Launched {
 };
 
 /// Forks and executes. Throws `std::runtime_error` if the program could not be started.
-/// Call it on a thread kept for the purpose: the kernel ties `dies_with_parent` to that thread, and
-/// its signals stay blocked.
+/// Call it on a thread kept for the purpose: the kernel kills the child when that thread ends, and
+/// the thread's signals stay blocked.
 Launched launch(const Command& command);
 
 }  // namespace tutti::support

@@ -2,6 +2,7 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <deque>
 #include <functional>
 #include <map>
 #include <memory>
@@ -15,20 +16,13 @@ namespace tutti::actors {
 /// kills what still runs when that ends.
 class Children {
  public:
-  using Id = std::int64_t;
   using Done = std::function<void(const support::Outcome&)>;
 
   /// Commands beyond `at_once` wait their turn, oldest first.
   explicit Children(Mailbox mailbox, std::size_t at_once = 16);
 
   /// `done` runs once, later, in the actor's turn.
-  Id run(support::Command command, Done done);
-
-  /// With its process group. Its `done` still runs.
-  void kill(Id id);
-
-  /// Running and waiting.
-  std::size_t size() const { return running_.size() + waiting_.size(); }
+  void run(support::Command command, Done done);
 
  private:
   struct Waiting {
@@ -40,9 +34,9 @@ class Children {
 
   Mailbox mailbox_;
   std::size_t at_once_;
-  Id last_id_ = 0;
-  std::map<Id, Waiting> waiting_;
-  std::map<Id, std::unique_ptr<support::Process>> running_;
+  std::int64_t last_id_ = 0;
+  std::deque<Waiting> waiting_;
+  std::map<std::int64_t, std::unique_ptr<support::Process>> running_;
 };
 
 }  // namespace tutti::actors

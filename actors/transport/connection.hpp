@@ -23,7 +23,6 @@ enum class CloseCode : std::uint16_t {
   abnormal = 1006,
   policy = 1008,
   too_big = 1009,
-  internal_error = 1011,
   try_again_later = 1013,
 };
 

@@ -110,16 +110,15 @@ TEST(Timers, APastDeadlineRingsThoughItIsSetAgainInEveryTurn) {
   EXPECT_TRUE(tasks.empty());
 }
 
-TEST_F(Actors, ChildrenWaitTheirTurnAndCanBeKilled) {
+TEST_F(Actors, ChildrenWaitTheirTurn) {
   send(spawn("parent"), Pull{[this](Puppet& puppet) {
          const auto tell = [this](const support::Outcome& outcome) {
            news_.push(outcome.ok() ? outcome.output : outcome.describe());
          };
-         const Children::Id sleeper = puppet.children.run({.argv = {"sleep", "600"}}, tell);
+         puppet.children.run({.argv = {"sleep", "600"}, .time_limit = Millis{200}}, tell);
          puppet.children.run({.argv = {"printf", "second"}}, tell);
-         puppet.children.kill(sleeper);
        }});
-  EXPECT_EQ(news_.pop(), "was killed by signal 9");
+  EXPECT_EQ(news_.pop(), "ran out of time and was killed");
   EXPECT_EQ(news_.pop(), "second");
 }
 

@@ -3,6 +3,7 @@
 #include <caf/all.hpp>
 #include <caf/detail/thread_safe_actor_clock.hpp>
 #include <chrono>
+#include <cstdint>
 #include <deque>
 #include <memory>
 #include <mutex>
@@ -18,6 +19,8 @@ namespace {
 constexpr std::size_t messages_in_turn = 64;
 constexpr int turns_in_round = 256;
 
+using FarTicks = std::chrono::duration<std::int64_t, std::ratio<1, 50>>;
+
 /// CAF's clock has a thread, and wakes it for every timer and for every actor that ends. That is
 /// left to the actors which have threads of their own, and must keep time while the loop is busy.
 class LoopClock final : public caf::detail::thread_safe_actor_clock {
@@ -31,6 +34,10 @@ class LoopClock final : public caf::detail::thread_safe_actor_clock {
     if (!loop_.is_this_thread()) {
       thread_safe_actor_clock::schedule_message(due, std::move(receiver), std::move(content));
       return;
+    }
+    // Every request leaves a far deadline behind, and they had better wake the thread together.
+    if (due - now() > std::chrono::seconds{1}) {
+      due = std::chrono::ceil<FarTicks>(due);
     }
     loop_.post_at(due, [weak = caf::weak_actor_ptr(receiver.get()),
                         message = std::make_shared<caf::mailbox_element_ptr>(std::move(content))] {

@@ -227,6 +227,12 @@ std::vector<std::string> expand_hostlist(std::string_view hostlist) {
   return names;
 }
 
+Count count_hostlist(std::string_view hostlist) {
+  HostlistParser parser(hostlist);
+  parser.patterns();
+  return parser.total();
+}
+
 std::string compress_hostlist(const std::vector<std::string>& names) {
   std::string hostlist;
   for (std::span<const std::string> rest = names; !rest.empty();) {

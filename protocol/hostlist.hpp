@@ -4,11 +4,16 @@
 #include <string_view>
 #include <vector>
 
+#include "protocol/ids.hpp"
+
 namespace tutti {
 
 /// The names in a host list such as "c[001-016,020],gpu7", in order, repeats included. Throws
 /// `Failure` (invalid) if it is malformed or, before expanding it, names too many nodes.
 std::vector<std::string> expand_hostlist(std::string_view hostlist);
+
+/// How many names `expand_hostlist` would give. Throws as it does.
+Count count_hostlist(std::string_view hostlist);
 
 /// A short host list that expands to exactly these names, in this order.
 std::string compress_hostlist(const std::vector<std::string>& names);

@@ -62,16 +62,16 @@ void check_words(std::string_view field, const std::vector<std::string>& words) 
 
 /// Returns how many names it holds.
 Count check_hosts(const std::string& hosts) {
-  std::size_t count = 0;
+  Count count = 0;
   try {
-    count = expand_hostlist(hosts).size();
+    count = count_hostlist(hosts);
   } catch (const Failure& failure) {
     throw_invalid("hosts", failure.error().message);
   }
   if (count == 0) {
     throw_invalid("hosts", "'hosts' names no node. Leave it out to allow any.");
   }
-  return static_cast<Count>(count);
+  return count;
 }
 
 void check_site_choice(const SiteChoice& site, Count& hosts_so_far) {

@@ -114,13 +114,9 @@ void require_utf8(std::string_view encoded) {
   }
 }
 
-std::string encode_notification(std::string_view method, const json::value& params) {
+std::string wrap_notification(std::string_view method, std::string_view params) {
   return fmt::format(R"({{"jsonrpc":"2.0","method":{},"params":{}}})",
-                     json::serialize(json::value(method)), json::serialize(params));
-}
-
-std::string encode_result(const json::value& id, const json::value& result) {
-  return wrap_result(id, json::serialize(result));
+                     json::serialize(json::value(method)), params);
 }
 
 std::string wrap_result(const json::value& id, std::string_view result) {

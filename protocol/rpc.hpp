@@ -52,9 +52,8 @@ std::string encode_call(std::int64_t id, std::string_view method, const json::va
 /// it, since it would just hang up.
 void require_utf8(std::string_view encoded);
 
-std::string encode_notification(std::string_view method, const json::value& params);
-std::string encode_result(const json::value& id, const json::value& result);
-/// Of a result that is JSON text already.
+/// These two take JSON text.
+std::string wrap_notification(std::string_view method, std::string_view params);
 std::string wrap_result(const json::value& id, std::string_view result);
 std::string encode_error(const json::value& id, const Error& error, std::optional<Code> code = {});
 

@@ -27,7 +27,7 @@
 //
 // There is one broker, a session for each connection to the API, a link for each site and a
 // negotiation for each request. None of them ever waits, so by default they share one thread and a
-// message between them wakes nobody.
+// message between them wakes nobody. An aide spells the answers that name thousands of nodes.
 
 namespace tutti::actors::broker {
 
@@ -64,7 +64,8 @@ struct Follow {
   std::int64_t newest = 0;
 };
 
-/// The subscriber's events in (after, through], or nothing if it must read them from the ledger.
+/// The subscriber's events in (after, through], or nothing if they are too many or too wide to be
+/// spelled in a session's turn, so that it must read them from the ledger.
 struct Publish {
   std::int64_t after = 0;
   std::int64_t through = 0;
@@ -152,11 +153,20 @@ struct BrokerSetup {
   std::function<void()> on_started;
 };
 
+// ---- The aide: does on a thread of its own what would keep the others waiting.
+
+struct Errand {
+  std::function<void()> run;
+};
+
+using AideActor = Actor<void(Errand)>;
+
 /// What every actor of one broker may use, from any thread.
 struct Surroundings {
   Runtime& runtime;
   BrokerActor broker;
   LedgerService ledger;
+  AideActor aide;
   std::shared_ptr<Metrics> metrics;
 };
 
@@ -166,6 +176,7 @@ SessionActor spawn_session(const Surroundings& around, SessionId id,
 LinkActor spawn_link(const Surroundings& around, brokers::LinkId id, std::string site,
                      transport::ConnectionPtr connection);
 NegotiationActor spawn_negotiation(const Surroundings& around);
+AideActor spawn_aide(Runtime& runtime);
 
 /// Sends the connection's frames, and then its end, to a session or a link.
 template <class Handle>

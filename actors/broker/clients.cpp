@@ -70,7 +70,8 @@ void Clients::publish(const std::vector<brokers::EventRecord>& events) {
     std::ranges::copy_if(events, std::back_inserter(theirs), [&](const auto& event) {
       return brokers::concerns_viewer(*event.booking, client.viewer);
     });
-    if (theirs.size() > largest_burst_of_events) {
+    if (theirs.size() > largest_burst_of_events ||
+        std::ranges::any_of(theirs, [](const auto& event) { return is_wide(*event.booking); })) {
       send(client.session, Publish{after, newest_event_, std::nullopt});
     } else if (!theirs.empty()) {
       send(client.session, Publish{after, newest_event_, std::move(theirs)});

@@ -37,22 +37,36 @@ void EventFeed::on_publish(const Publish& news) {
   // The broker says nothing of events that are none of the viewer's.
   sent_ = std::max(sent_, news.after);
   if (news.events) {
-    deliver(*news.events, news.through);
+    deliver(spell(*news.events, sent_, news.through));
   } else {
     read_page();
   }
+}
+
+EventFeed::Page EventFeed::spell(const std::vector<brokers::EventRecord>& events,
+                                 std::int64_t after, std::int64_t through) {
+  Page page{.through = through};
+  for (const brokers::EventRecord& event : events) {
+    if (event.seq > after) {
+      page.notifications.push_back(
+          rpc::wrap_notification("event", to_text(brokers::to_event(event))));
+    }
+  }
+  return page;
 }
 
 void EventFeed::read_page() {
   catching_up_ = true;
   ledger_.read(
       [viewer = viewer_, after = sent_](brokers::Database& database) {
-        return brokers::events_after(database, viewer, after, events_in_feed_page);
+        const brokers::EventPage page =
+            brokers::events_after(database, viewer, after, events_in_feed_page);
+        return spell(page.events, after, page.through);
       },
-      mailbox_, [this](const Result<brokers::EventPage>& page) { on_page(page); });
+      mailbox_, [this](Result<Page> page) { on_page(std::move(page)); });
 }
 
-void EventFeed::on_page(const Result<brokers::EventPage>& result) {
+void EventFeed::on_page(Result<Page> result) {
   if (const auto* error = std::get_if<Error>(&result)) {
     if (answer_) {
       refused_ = true;
@@ -62,9 +76,8 @@ void EventFeed::on_page(const Result<brokers::EventPage>& result) {
     }
     return;
   }
-  const auto& page = std::get<brokers::EventPage>(result);
   confirm();
-  deliver(page.events, page.through);
+  deliver(std::get<Page>(std::move(result)));
   catching_up_ = sent_ < newest_;
   if (catching_up_) {
     connection_->when_drained(
@@ -78,13 +91,11 @@ void EventFeed::confirm() {
   }
 }
 
-void EventFeed::deliver(const std::vector<brokers::EventRecord>& events, std::int64_t through) {
-  for (const brokers::EventRecord& event : events) {
-    if (event.seq > sent_) {
-      connection_->send(rpc::encode_notification("event", to_json(brokers::to_event(event))));
-    }
+void EventFeed::deliver(Page page) {
+  for (std::string& notification : page.notifications) {
+    connection_->send(std::move(notification));
   }
-  sent_ = std::max(sent_, through);
+  sent_ = std::max(sent_, page.through);
 }
 
 }  // namespace tutti::actors::broker

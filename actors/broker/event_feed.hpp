@@ -3,6 +3,7 @@
 #include <cstdint>
 #include <functional>
 #include <optional>
+#include <string>
 #include <vector>
 
 #include "actors/broker/actors.hpp"
@@ -26,10 +27,18 @@ class EventFeed {
   bool refused() const { return refused_; }
 
  private:
+  /// Ready to send: all the viewer's events after `sent_`, up to `through`.
+  struct Page {
+    std::vector<std::string> notifications;
+    std::int64_t through = 0;
+  };
+
+  static Page spell(const std::vector<brokers::EventRecord>& events, std::int64_t after,
+                    std::int64_t through);
   void read_page();
-  void on_page(const Result<brokers::EventPage>& result);
+  void on_page(Result<Page> result);
   void confirm();
-  void deliver(const std::vector<brokers::EventRecord>& events, std::int64_t through);
+  void deliver(Page page);
 
   Mailbox mailbox_;
   LedgerService ledger_;

@@ -15,18 +15,23 @@ constexpr std::size_t kept_notify_output = 4096;
 constexpr Millis shortest_notify_pause{500};
 constexpr Millis longest_notify_pause = std::chrono::minutes{5};
 
-brokers::EventPage next_to_notify(brokers::Database& database, std::int64_t notified) {
+}  // namespace
+
+Notifier::Page Notifier::read_page(brokers::Database& database, std::int64_t notified) {
   const std::int64_t pruned =
       brokers::read_mark(database, brokers::reservation_events.pruned_mark).value_or(0);
   if (pruned > notified) {
     support::log::error("Events {} to {} were pruned before the notify command had them.",
                         notified + 1, pruned);
   }
-  return brokers::events_after(database, std::nullopt, std::max(notified, pruned),
-                               events_in_notify_page);
+  const brokers::EventPage events = brokers::events_after(
+      database, std::nullopt, std::max(notified, pruned), events_in_notify_page);
+  Page page{.through = events.through};
+  for (const brokers::EventRecord& event : events.events) {
+    page.notices.push_back({event, to_text(brokers::to_event(event)) + "\n"});
+  }
+  return page;
 }
-
-}  // namespace
 
 Notifier::Notifier(brokers::NotifyConfig config, Mailbox mailbox, LedgerService ledger,
                    std::int64_t notified, std::function<void(std::int64_t)> remember)
@@ -49,25 +54,25 @@ void Notifier::proceed() {
   busy_ = notified_ < newest_;
   if (!page_.empty()) {
     children_.run({.argv = config_.command,
-                   .input = to_text(brokers::to_event(page_.front())) + "\n",
+                   .input = page_.front().line,
                    .output_limit = kept_notify_output,
                    .time_limit = config_.timeout},
                   [this](const support::Outcome& outcome) { on_outcome(outcome); });
   } else if (busy_) {
-    ledger_.read([after = notified_](auto& database) { return next_to_notify(database, after); },
-                 mailbox_, [this](Result<brokers::EventPage> page) { on_page(std::move(page)); },
+    ledger_.read([after = notified_](auto& database) { return read_page(database, after); },
+                 mailbox_, [this](Result<Page> page) { on_page(std::move(page)); },
                  LedgerService::Lane::report);
   }
 }
 
-void Notifier::on_page(Result<brokers::EventPage> result) {
+void Notifier::on_page(Result<Page> result) {
   if (const auto* error = std::get_if<Error>(&result)) {
     support::log::warning("The events for the notify command cannot be read. {}", error->message);
     pause();
     return;
   }
-  const auto& page = std::get<brokers::EventPage>(result);
-  page_.assign(page.events.begin(), page.events.end());
+  auto& page = std::get<Page>(result);
+  page_ = std::move(page.notices);
   newest_ = std::max(newest_, page.through);
   if (page_.empty()) {
     notified_ = page.through;
@@ -76,7 +81,7 @@ void Notifier::on_page(Result<brokers::EventPage> result) {
 }
 
 void Notifier::on_outcome(const support::Outcome& outcome) {
-  const brokers::EventRecord& event = page_.front();
+  const brokers::EventRecord& event = page_.front().event;
   if (!outcome.ok()) {
     const bool gives_up = read_clocks().instant() - event.time >= config_.give_up_after;
     support::log::about(event.booking->id.text,

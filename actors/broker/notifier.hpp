@@ -3,6 +3,7 @@
 #include <cstdint>
 #include <deque>
 #include <functional>
+#include <string>
 
 #include "actors/broker/ledger_service.hpp"
 #include "actors/runtime/children.hpp"
@@ -25,8 +26,19 @@ class Notifier {
   std::int64_t backlog() const { return newest_ - notified_; }
 
  private:
+  struct Notice {
+    brokers::EventRecord event;
+    /// The command's input.
+    std::string line;
+  };
+  struct Page {
+    std::deque<Notice> notices;
+    std::int64_t through = 0;
+  };
+
+  static Page read_page(brokers::Database& database, std::int64_t notified);
   void proceed();
-  void on_page(Result<brokers::EventPage> result);
+  void on_page(Result<Page> result);
   void on_outcome(const support::Outcome& outcome);
   void pause();
 
@@ -37,7 +49,7 @@ class Notifier {
   Children children_;
   std::int64_t notified_;
   std::int64_t newest_;
-  std::deque<brokers::EventRecord> page_;
+  std::deque<Notice> page_;
   bool busy_ = false;
   Millis pause_{0};
 };

@@ -20,6 +20,7 @@ Office::Office(Runtime& runtime, const BrokerActor& self, Mailbox mailbox, Broke
                   {.mailbox = mailbox_,
                    .on_lead = [this](brokers::TermStart& start) { on_lead(start); },
                    .on_absence = [this](const Absence& absence) { on_absence(absence); }}),
+              .aide = spawn_aide(runtime),
               .metrics = std::make_shared<Metrics>()},
       clients_(around_, static_cast<std::size_t>(config().max_unauthenticated)),
       next_expiry_(mailbox_, [this] { expel_lapsed(); }) {}

@@ -7,9 +7,8 @@
 
 namespace tutti::local {
 
-LocalGrid::LocalGrid(std::vector<sites::SiteConfig> configs, Instant start,
-                     const brokers::CoordinatorSettings& settings)
-    : now_{.wall = start}, coordinator_(settings, ledger_.take_charge(1), now_) {
+LocalGrid::LocalGrid(std::vector<sites::SiteConfig> configs, Instant start)
+    : now_{.wall = start}, coordinator_({}, ledger_.take_charge(1), now_) {
   for (sites::SiteConfig& config : configs) {
     auto site = std::make_unique<sites::Site>(std::move(config), sites::SiteSnapshot{}, now_,
                                               sites::SiteSettings{.linger = {}, .journal = false});

@@ -17,8 +17,7 @@ namespace tutti::local {
 class LocalGrid {
  public:
   /// Every site is online when this returns.
-  LocalGrid(std::vector<sites::SiteConfig> configs, Instant start,
-            const brokers::CoordinatorSettings& settings = {});
+  LocalGrid(std::vector<sites::SiteConfig> configs, Instant start);
 
   /// Carries the command out to its end, at the sites too.
   brokers::Reply call(const brokers::Caller& caller, brokers::Command command);
@@ -33,7 +32,6 @@ class LocalGrid {
   void settle();
 
   Now now() const { return now_; }
-  const MemoryLedger& ledger() const { return ledger_; }
   sites::Site& site(const std::string& name);
 
  private:

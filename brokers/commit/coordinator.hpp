@@ -14,9 +14,6 @@ struct CoordinatorSettings {
   Millis site_wait = limits::default_site_wait;
   Millis negotiation_life = limits::default_negotiation_life;
   std::optional<Count> max_reservations_per_user;
-  /// A booking is answered with its id alone, for a driver that reads the rest in the ledger. That
-  /// spares naming each node, which is most of the work for a large one.
-  bool brief_replies = false;
 };
 
 /// Owns every decision of one term: undecided transactions, keys in flight, the sites' outboxes and

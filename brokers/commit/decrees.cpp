@@ -51,7 +51,7 @@ void Decrees::cancel(std::int64_t ticket, CallId call, const Caller& caller, con
   }
   require_right_to_cancel(command.id, booking, caller);
   const BookingPtr cancelled = bookings_.cancel(*booking, {caller.name, command.reason}, now);
-  journal_.once_stored().replies.push_back({call, to_reservation(*cancelled)});
+  journal_.once_stored().replies.push_back({call, Granted{cancelled}});
 }
 
 void Decrees::on_found(const Found& found) {
@@ -64,7 +64,7 @@ void Decrees::on_found(const Found& found) {
     // One that stands now did not exist when it was asked for.
     const bool has_ended = found.booking && !is_standing(found.booking->state);
     require_right_to_cancel(id, has_ended ? found.booking : nullptr, caller);
-    journal_.at_once().replies.push_back({call, to_reservation(*found.booking)});
+    journal_.at_once().replies.push_back({call, Granted{found.booking}});
   } catch (const Failure& failure) {
     journal_.at_once().replies.push_back({call, failure.error()});
   }

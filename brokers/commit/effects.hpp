@@ -52,9 +52,23 @@ struct Affected {
   std::vector<ReservationId> reservations;
 };
 
+/// The answer to a user's command. Naming each node is most of the work for a large one, and is
+/// left to the driver, who may do it elsewhere or not at all.
+struct Granted {
+  BookingPtr booking;
+  /// If it was asked for.
+  std::optional<std::vector<Step>> negotiation;
+
+  Reservation reservation() const {
+    Reservation shown = to_reservation(*booking);
+    shown.negotiation = negotiation;
+    return shown;
+  }
+};
+
 struct Reply {
   CallId call{};
-  std::variant<Reservation, Affected, Error> result;
+  std::variant<Granted, Affected, Error> result;
 };
 
 struct LinkMessage {

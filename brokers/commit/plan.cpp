@@ -248,7 +248,7 @@ bool accept_plan(PartPlan& plan, const BookedPart& part) {
     for (std::size_t index = 0; index < part.counts.size(); ++index) {
       Count room = std::min(part.counts[index], limits::nodes);
       for (const NodeGroup& group : plan.placements[index].groups) {
-        room -= std::ssize(expand_hostlist(group.hosts));
+        room -= count_hostlist(group.hosts);
         if (room < 0) {
           return false;
         }

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <map>
+#include <numeric>
 
 #include "protocol/hostlist.hpp"
 #include "protocol/packing.hpp"
@@ -38,6 +39,15 @@ Part public_part(const BookedPart& booked, std::size_t index, bool of_tasks) {
 bool is_degraded(const Booking& booking) {
   return std::ranges::any_of(booking.parts,
                              [](const BookedPart& part) { return !part.plan.problems.empty(); });
+}
+
+bool is_wide(const Booking& booking) {
+  constexpr Count wide = 2'000;
+  Count count = 0;
+  for (const BookedPart& part : booking.parts) {
+    count = std::reduce(part.counts.begin(), part.counts.end(), count);
+  }
+  return count >= wide;
 }
 
 bool is_shared_with(const Booking& booking, const std::string& user) {

@@ -64,6 +64,9 @@ BOOST_DESCRIBE_STRUCT(Booking, (),
 
 bool is_degraded(const Booking& booking);
 
+/// Whether it takes a millisecond or more to name all its nodes.
+bool is_wide(const Booking& booking);
+
 /// Whether the user owns it or is a member.
 bool is_shared_with(const Booking& booking, const std::string& user);
 

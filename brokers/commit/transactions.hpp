@@ -61,7 +61,7 @@ class Transactions {
   void abort(Transaction& transaction);
   void retry(Transaction& transaction);
   void fail(Transaction& transaction, Error error);
-  void succeed(Transaction& transaction, const Booking& booking, Effects& when);
+  void succeed(Transaction& transaction, Booking booking, Effects& when);
   void enter(Transaction& transaction, Phase phase);
 
   CoordinatorSettings settings_;

@@ -1,6 +1,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <memory>
 #include <utility>
 
 #include "brokers/commit/reclaims.hpp"
@@ -43,7 +44,7 @@ void Transactions::propose(Transaction& transaction) {
   if (!transaction.is_change()) {
     booking.id = {};
   }
-  succeed(transaction, booking, journal_.at_once());
+  succeed(transaction, std::move(booking), journal_.at_once());
   enter(transaction, Phase::over);
 }
 
@@ -131,7 +132,7 @@ void Transactions::try_to_decide(Transaction& transaction, Now now) {
 void Transactions::commit(Transaction& transaction, Booking booking, bool prepared, Now now) {
   if (transaction.attempt.intent.dry_run) {
     booking.state = State::proposed;
-    succeed(transaction, booking, journal_.at_once());
+    succeed(transaction, std::move(booking), journal_.at_once());
     enter(transaction, Phase::over);
     return;
   }
@@ -145,7 +146,7 @@ void Transactions::commit(Transaction& transaction, Booking booking, bool prepar
   }
   booking.state = stored->state;
   booking.version = stored->version;
-  succeed(transaction, booking, journal_.once_stored());
+  succeed(transaction, std::move(booking), journal_.once_stored());
   transaction.after = journal_.mark();
   enter(transaction, Phase::decided);
 }
@@ -191,13 +192,12 @@ void Transactions::fail(Transaction& transaction, Error error) {
   enter(transaction, Phase::over);
 }
 
-void Transactions::succeed(Transaction& transaction, const Booking& booking, Effects& when) {
-  Reservation reservation =
-      settings_.brief_replies ? Reservation{.id = booking.id} : to_reservation(booking);
+void Transactions::succeed(Transaction& transaction, Booking booking, Effects& when) {
+  Granted granted{.booking = std::make_shared<const Booking>(std::move(booking))};
   if (transaction.explains()) {
-    reservation.negotiation = std::move(transaction.steps);
+    granted.negotiation = std::move(transaction.steps);
   }
-  when.replies.push_back({transaction.call, std::move(reservation)});
+  when.replies.push_back({transaction.call, std::move(granted)});
 }
 
 void Transactions::enter(Transaction& transaction, Phase phase) {

@@ -21,7 +21,7 @@ Count nodes_used(const Booking& booking, const BookedPart& part) {
   Count nodes = 0;
   for (const Placement& placement : part.plan.placements) {
     for (const NodeGroup& group : placement.groups) {
-      nodes += group.hosts.empty() ? 0 : std::ssize(expand_hostlist(group.hosts));
+      nodes += count_hostlist(group.hosts);
     }
   }
   return nodes;

@@ -68,8 +68,7 @@ BookedJob book(local::LocalGrid& grid, const std::vector<Trace>& traces, const A
     throw Failure(error->reason, fmt::format("Job {} of {}: {}", arrival.job->number,
                                              quote(traces[arrival.trace].name), error->message));
   }
-  const brokers::Booking& booking =
-      *grid.ledger().bookings().at(std::get<Reservation>(reply.result).id.value());
+  const brokers::Booking& booking = *std::get<brokers::Granted>(reply.result).booking;
   std::vector<brokers::BookedPart> parts = booking.parts;
   std::ranges::sort(parts, {}, &brokers::BookedPart::ranks);
   BookedJob booked{booking.interval};
@@ -105,7 +104,7 @@ ReplayOutcome replay(const std::vector<Trace>& traces, ReplayMode mode,
   for (const Trace& trace : traces) {
     sites.push_back(site_for(trace, power));
   }
-  local::LocalGrid grid(std::move(sites), replay_origin, {.brief_replies = true});
+  local::LocalGrid grid(std::move(sites), replay_origin);
 
   ReplayOutcome outcome{.waits = std::vector<std::vector<Duration>>(traces.size())};
   Instant last_end = replay_origin;

@@ -12,14 +12,17 @@ constexpr Duration default_usage_period = std::chrono::days{30};
 constexpr std::size_t longest_cancel_reason = 1024;
 
 void decide_on(const Context& context, brokers::Command command, const Reply<Reservation>& reply) {
-  context.office.leader().command(brokers::caller_of(context.token), std::move(command),
-                                  [reply](Leader::Verdict verdict) {
-                                    if (auto* error = std::get_if<Error>(&verdict)) {
-                                      reply.refuse(std::move(*error));
-                                    } else {
-                                      reply(std::get<Reservation>(verdict));
-                                    }
-                                  });
+  context.office.leader().command(
+      brokers::caller_of(context.token), std::move(command),
+      [reply, aide = context.office.around().aide](Leader::Verdict verdict) {
+        if (auto* error = std::get_if<Error>(&verdict)) {
+          reply.refuse(std::move(*error));
+        } else if (auto& granted = std::get<brokers::Granted>(verdict); is_wide(*granted.booking)) {
+          send(aide, Errand{[reply, wide = std::move(granted)] { reply(wide.reservation()); }});
+        } else {
+          reply(granted.reservation());
+        }
+      });
 }
 
 void create_reservation(const Context& context, Request request, const Reply<Reservation>& reply) {

@@ -85,6 +85,14 @@ void print_worst_case(ThreeSites& three, const Fragments& fragments, Count reque
         .times;
   };
   const Samples alone = book_until([&] { return number == 200 * requests; });
+  // The large site's search takes one of this machine's cores, which in a grid would be its own.
+  const Samples short_of_a_core = [&] {
+    const std::jthread busy([](const std::stop_token& stop) {
+      while (!stop.stop_requested()) {
+      }
+    });
+    return book_until([&] { return number == 400 * requests; });
+  }();
   std::atomic<bool> over = false;
   std::future<Samples> meanwhile =
       std::async(std::launch::async, [&] { return book_until([&] { return over.load(); }); });
@@ -101,11 +109,16 @@ void print_worst_case(ThreeSites& three, const Fragments& fragments, Count reque
   const auto spread = [](const Samples& times) {
     return time_text(times.median()) + ", " + time_text(times.percentile(99));
   };
-  const double tail = beside.percentile(99) / alone.percentile(99);
+  const auto ratios = [&](const Samples& times) {
+    return times_text(beside.median() / times.median()) + ", " +
+           times_text(beside.percentile(99) / times.percentile(99));
+  };
   print_row({"Other sites' bookings meanwhile: median, 99th percentile", spread(beside),
-             "alone: " + spread(alone),
-             times_text(beside.median() / alone.median()) + ", " + times_text(tail),
-             "not held up: at most 2×", tail <= 2});
+             "alone: " + spread(alone), ratios(alone)});
+  print_row({"The same", spread(beside),
+             "beside a loop that keeps one core busy: " + spread(short_of_a_core),
+             ratios(short_of_a_core), "not held up: at most 2×",
+             beside.percentile(99) <= 2 * short_of_a_core.percentile(99)});
 }
 
 void print_restart(ThreeSites& three, const std::string& what, harness::Daemon& daemon) {

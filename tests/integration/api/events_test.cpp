@@ -1,11 +1,14 @@
 #include <fmt/core.h>
 #include <gmock/gmock.h>
 
+#include <array>
 #include <filesystem>
 #include <sstream>
 
+#include "protocol/time_text.hpp"
 #include "support/files.hpp"
 #include "tests/integration/api/calls.hpp"
+#include "tests/integration/harness/user.hpp"
 
 namespace tutti::harness {
 namespace {
@@ -30,6 +33,24 @@ TEST(ApiEvents, AReservationStartsAndFinishesByItself) {
   EXPECT_EQ(next_event_in_words(ada), "reservation.active by broker");
   EXPECT_EQ(next_event_in_words(ada), "reservation.finished by broker");
   EXPECT_EQ(outcome_of(ada, "events.subscribe"), "conflict");
+}
+
+TEST(ApiEvents, AWideReservationIsToldWholeAndInItsPlace) {
+  Grid grid;
+  grid.add_site("sdsc", pool_of("c[1-5002]"));
+  Client ada = grid.client("ada");
+  ada.call("events.subscribe");
+  const auto book = [&](int nodes) {
+    return ada.call("reservation.create",
+                    {{"nodes", nodes}, {"duration", 60}, {"start", format_rfc3339(hour(0))}});
+  };
+  const std::array answers{book(1), book(5'000), book(1)};
+
+  EXPECT_EQ(answers[1].at_pointer("/parts/0/nodes").as_array().size(), 5'000U);
+  for (const json::value& answer : answers) {
+    EXPECT_EQ(ada.next_event().value().at("reservation"), answer);
+  }
+  grid.broker().wait_for_log(text_of(answers[2].at("id")) + ": confirmed by ada");
 }
 
 TEST(ApiEvents, NoneIsLostOrRepeatedBetweenThePastThePresentAndABurst) {

@@ -35,7 +35,7 @@ TEST(ApiLimits, AFrameThatIsNoCallGetsItsCodeAndTheConnectionLives) {
   }
   // More of them than may be in flight: neither kind may keep its place.
   for (std::size_t count = 0; count <= limits::calls_in_flight; ++count) {
-    ada.socket().send(rpc::encode_notification("site.list", json::object()));
+    ada.socket().send(rpc::wrap_notification("site.list", "{}"));
     error_for_frame(ada, "{");
   }
   EXPECT_EQ(outcome_of(ada, "site.list"), "ok");

@@ -71,7 +71,7 @@ rpc::Call MockBroker::await_call(std::string_view method) {
 }
 
 void MockBroker::answer(const rpc::Call& call, const json::value& result) {
-  api_link_->send(rpc::encode_result(call.id.value_or(nullptr), result));
+  api_link_->send(rpc::wrap_result(call.id.value_or(nullptr), json::serialize(result)));
 }
 
 }  // namespace tutti::harness

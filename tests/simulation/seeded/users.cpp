@@ -68,14 +68,15 @@ void Users::check_fairness() {
     Request request = std::get<Request>(call.command);
     request.dry_run = true;
     const auto again = ask({call.caller, request});
-    const auto* possible = std::get_if<Reservation>(&again);
+    const auto* possible = std::get_if<brokers::Granted>(&again);
     if (const auto* error = std::get_if<Error>(&result)) {
       require(error->reason != Reason::timeout && error->reason != Reason::site_unavailable,
               request.name, " failed with no fault: ", error->message);
       require(possible == nullptr, request.name, " was refused, and fits: ", error->message);
     } else if (possible != nullptr) {
-      require(possible->start >= std::get<Reservation>(result).start, request.name,
-              " was put later than it had to be");
+      require(possible->booking->interval.start >=
+                  std::get<brokers::Granted>(result).booking->interval.start,
+              request.name, " was put later than it had to be");
     }
   }
 }
@@ -91,7 +92,7 @@ void Users::on_reply(const brokers::Reply& reply) {
   if (error != nullptr && error->reason == Reason::broker_unavailable && request->key) {
     world_.stage.post("users/", Medium::redial, [this, call] { place(call); });
   } else if (error == nullptr && !request->dry_run) {
-    take_booking(call, std::get<Reservation>(reply.result));
+    take_booking(call, std::get<brokers::Granted>(reply.result).reservation());
   }
   answered_.push_back({std::move(call), reply.result});
 }

@@ -167,13 +167,13 @@ void Narrator::on_admin_reply(const std::string& site, const sites::AdminReply& 
 }
 
 void Narrator::on_reply(const brokers::Reply& reply) {
-  const std::string text =
-      std::visit(Overloaded{[&](const Reservation& reservation) { return summary(reservation); },
-                            [](const brokers::Affected&) { return std::string("done"); },
-                            [](const Error& error) {
-                              return fmt::format("{}: {}", enum_name(error.reason), error.message);
-                            }},
-                 reply.result);
+  const std::string text = std::visit(
+      Overloaded{[&](const brokers::Granted& granted) { return summary(granted.reservation()); },
+                 [](const brokers::Affected&) { return std::string("done"); },
+                 [](const Error& error) {
+                   return fmt::format("{}: {}", enum_name(error.reason), error.message);
+                 }},
+      reply.result);
   say(Detail::outcomes,
       fmt::format("call {} returns {}", static_cast<std::int64_t>(reply.call), text));
 }

@@ -122,9 +122,9 @@ void Oracle::on_ledger_write(const brokers::LedgerWrite& write) {
 }
 
 void Oracle::on_reply(const brokers::Reply& reply) {
-  const auto* told = std::get_if<Reservation>(&reply.result);
-  if (told != nullptr && told->state != State::proposed) {
-    check_told(told->id.value(), told->version, told->state);
+  const auto* told = std::get_if<brokers::Granted>(&reply.result);
+  if (told != nullptr && told->booking->state != State::proposed) {
+    check_told(told->booking->id, told->booking->version, told->booking->state);
   }
 }
 

@@ -52,13 +52,13 @@ class PlayedBroker {
   }
 
   void answer(const json::value& result) {
-    caller_->send(rpc::encode_result(call_.id.value_or(0), result));
+    caller_->send(rpc::wrap_result(call_.id.value_or(0), json::serialize(result)));
   }
   void refuse(Reason reason) {
     caller_->send(rpc::encode_error(call_.id.value_or(0), {reason, "No."}));
   }
   void notify(std::int64_t seq) {
-    caller_->send(rpc::encode_notification("event", {{"seq", seq}}));
+    caller_->send(rpc::wrap_notification("event", json::serialize(json::object{{"seq", seq}})));
   }
   void hang_up() { caller_->close(); }
 

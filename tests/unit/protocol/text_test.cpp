@@ -59,6 +59,7 @@ TEST(HostLists, AnyNamesSurviveCompression) {
       name = stems.at(random() % 2 + static_cast<unsigned>(round) % 4) + std::to_string(number);
     }
     ASSERT_EQ(expand_hostlist(compress_hostlist(names)), names);
+    ASSERT_EQ(count_hostlist(compress_hostlist(names)), std::ssize(names));
   }
 }
 

@@ -19,7 +19,7 @@ void book_what_stands(LocalGrid& grid, const toys::Site& site) {
                             .duration = booked.length(),
                             .start = Start{booked.start},
                             .sites = {{{.name = site.name, .hosts = "n" + std::to_string(node)}}}};
-      ASSERT_TRUE(std::holds_alternative<Reservation>(grid.call(toy_user, request).result));
+      ASSERT_TRUE(std::holds_alternative<brokers::Granted>(grid.call(toy_user, request).result));
     }
   }
 }
@@ -28,7 +28,7 @@ toys::Verdict verdict_of(const toys::Case& toy, const brokers::Reply& reply) {
   if (const auto* error = std::get_if<Error>(&reply.result)) {
     return {.refusal = error->reason, .start = error->earliest_start};
   }
-  const auto& booked = std::get<Reservation>(reply.result);
+  const Reservation booked = std::get<brokers::Granted>(reply.result).reservation();
   toys::Verdict verdict{.start = booked.start};
   for (const SiteChoice& entry : toy.entries()) {
     const auto part = std::ranges::find_if(booked.parts, [&](const Part& each) {

@@ -113,7 +113,13 @@ struct Site::Parts {
 
   void on_order(const wire::SetPart& order) {
     missed_orders = missed_orders || estate.blind();
-    if (!missed_orders) {
+    if (missed_orders) {
+      return;
+    }
+    if (order.transaction) {
+      // The prepared part keeps its nodes on disk, so its commit needs no sync of its own.
+      scribe.at_leisure([&] { orders.on_order(order); });
+    } else {
       orders.on_order(order);
     }
   }
@@ -266,6 +272,10 @@ void Site::on_power_answer(const PowerAnswer& answer, Now now) {
 void Site::on_time(Now now) {
   parts_->begin(now);
   parts_->settle();
+}
+
+void Site::write_at_once() {
+  parts_->scribe.once_tried([](bool /*stored*/) {});
 }
 
 SiteEffects Site::take_effects() {

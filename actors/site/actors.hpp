@@ -111,14 +111,16 @@ struct Parts {
   std::vector<PartView> parts;
 };
 
-using SiteActor = Actor<void(LinkOpened), void(LinkFrame), void(LinkClosed),
+/// The agent was told to stop, and its site is about to be dismissed.
+struct Stopping {};
+
+using SiteActor = Actor<void(LinkOpened), void(LinkFrame), void(LinkClosed), void(Stopping),
                         Administered(Administer), Status(AskStatus), Parts(AskParts)>;
 
 struct SiteSetup {
   std::unique_ptr<sites::Site> site;
   StoreActor store;
   JournalActor journal;
-  std::filesystem::path state_folder;
   /// Nobody has named the site, so it goes by the name in its token.
   bool named_by_token = false;
 };

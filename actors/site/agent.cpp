@@ -42,7 +42,6 @@ SiteActor open_site(Runtime& runtime, const AgentOptions& options, sites::SiteCo
                          sites::SiteSettings{.own_names = {sites::short_host_name(), "localhost"}}),
                      .store = spawn_store(runtime, std::move(store)),
                      .journal = spawn_journal(runtime, options.state_folder),
-                     .state_folder = options.state_folder,
                      .named_by_token = named_by_token});
 }
 
@@ -64,6 +63,9 @@ int run_agent(const AgentOptions& options) {
       });
 
   const int exit_status = runtime.run([&desk] { send(desk, Hangup{}); });
+  if (exit_status == 0) {
+    send(site, Stopping{});
+  }
   support::log::info("The agent stops. Its parts stay booked.");
   return exit_status;
 }

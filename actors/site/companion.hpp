@@ -1,6 +1,5 @@
 #pragma once
 
-#include <filesystem>
 #include <functional>
 #include <memory>
 #include <string>
@@ -22,7 +21,6 @@ struct CompanionHost {
   /// Whatever a task brings about in the site is carried out after it. So the same holds for a
   /// `Timer` or `Children` that are made with it.
   Mailbox mailbox;
-  std::filesystem::path state_folder;
   /// Adds lines to the journal of what the broker asked.
   std::function<void(const std::vector<std::string>&, Now)> journal;
 };

@@ -13,8 +13,8 @@
 namespace tutti::actors::agent {
 namespace {
 
-/// Lines are gathered for this long, so that the journal's thread does not wake for each booking.
-constexpr Millis journal_delay{100};
+/// Lines are gathered for this long, so that nobody is woken for each booking.
+constexpr Millis journal_delay = std::chrono::seconds{1};
 
 /// The site's own command to itself, whose reply nobody awaits.
 constexpr sites::AdminCall own_call{0};
@@ -36,10 +36,9 @@ class SiteState {
         deadline_(mailbox_, [this] { site_.on_time(read_clocks()); }),
         journal_due_(mailbox_, [this] { flush_journal(); }),
         companions_(make_companions(
-            {.site = site_,
-             .mailbox = mailbox_,
-             .state_folder = setup_.state_folder,
-             .journal = [this](const auto& lines, Now now) { add_to_journal(lines, now); }})) {}
+            {.site = site_, .mailbox = mailbox_, .journal = [this](const auto& lines, Now now) {
+               add_to_journal(lines, now);
+             }})) {}
 
   SiteState(const SiteState&) = delete;
   SiteState& operator=(const SiteState&) = delete;
@@ -54,6 +53,10 @@ class SiteState {
     return {[this](LinkOpened& opened) { on_opened(std::move(opened)); },
             [this](const LinkFrame& frame) { on_frame(frame); },
             [this](const LinkClosed& closed) { on_closed(closed.how); },
+            [this](Stopping) {
+              site_.write_at_once();
+              settle();
+            },
             [this](Administer& message) { return administer(std::move(message.command)); },
             [this](AskStatus) { return Status{site_.status({}, read_clocks())}; },
             [this](AskParts) { return Parts{site_.parts(read_clocks())}; }};
@@ -117,7 +120,7 @@ class SiteState {
         farewell_ = farewell->error;
       } else if (const auto* order = std::get_if<wire::SetPart>(&message);
                  order != nullptr && support::log::enabled(support::log::Level::info)) {
-        support::log::write(support::log::Level::info,
+        support::log::defer(support::log::Level::info,
                             "The broker's order: " + sites::journal_line(message),
                             order->reservation.text);
       }
@@ -221,7 +224,9 @@ class SiteState {
     }
   }
 
+  /// An order is in the journal too, so this is also the time for its entry in the log.
   void flush_journal() {
+    support::log::flush();
     if (!journal_text_.empty()) {
       send(setup_.journal, Record{std::exchange(journal_text_, {})});
     }

@@ -102,7 +102,8 @@ void Link::describe(SiteDescription description) {
 
 void Link::flush(const std::set<ReservationId>& changed) {
   if (std::exchange(acknowledgement_due_, false)) {
-    send_once_stored(wire::Applied{scribe_.records().progress.applied});
+    scribe_.at_leisure(
+        [&] { send_once_stored(wire::Applied{scribe_.records().progress.applied}); });
   }
   if (state_ != State::ready) {
     return;

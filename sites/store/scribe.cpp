@@ -8,6 +8,7 @@ namespace tutti::sites {
 namespace {
 
 constexpr Millis pause_after_failed_write{500};
+constexpr int lingers_in_leisure = 100;
 
 template <class Table, class Key, class Record>
 void set_record(Table& table, std::set<Key>& changed, const Key& key,
@@ -75,23 +76,31 @@ void Scribe::set_note(const std::string& key, std::optional<std::string> text) {
 }
 
 void Scribe::once_stored(std::function<void()> then) {
+  if (next_) {
+    next_->haste = std::max(next_->haste, haste_);
+  }
   wait({.then = [run = std::move(then)](bool /*ok*/) { run(); }, .outlasts_failure = true});
 }
 
 void Scribe::once_tried(std::function<void(bool)> then) {
   if (next_) {
-    next_->urgent = true;
+    next_->haste = Haste::utmost;
   }
   wait({.then = std::move(then)});
+}
+
+void Scribe::at_leisure(const std::function<void()>& work) {
+  const Haste before = std::exchange(haste_, Haste::none);
+  work();
+  haste_ = before;
 }
 
 std::optional<SiteWrite> Scribe::take_write(Monotonic now) {
   if (!next_) {
     return std::nullopt;
   }
-  const Monotonic due = next_->due.value_or(now + linger_);
-  next_->due = due;
-  if (under_way_ || (!next_->urgent && now < due)) {
+  next_->since = next_->since.value_or(now);
+  if (under_way_ || (next_->haste != Haste::utmost && now < next_deadline())) {
     return std::nullopt;
   }
   const Batch& batch = under_way_.emplace(std::move(*next_));
@@ -120,10 +129,20 @@ void Scribe::on_written(bool ok, Monotonic now) {
 }
 
 std::optional<Monotonic> Scribe::next_deadline() const {
-  return next_ && !under_way_ ? next_->due : std::nullopt;
+  if (!next_ || under_way_ || !next_->since) {
+    return std::nullopt;
+  }
+  if (next_->failed_before) {
+    return *next_->since + pause_after_failed_write;
+  }
+  return *next_->since + (next_->haste == Haste::none ? lingers_in_leisure : 1) * linger_;
 }
 
-Scribe::Batch& Scribe::next() { return next_ ? *next_ : next_.emplace(Batch{}); }
+Scribe::Batch& Scribe::next() {
+  Batch& batch = next_ ? *next_ : next_.emplace(Batch{});
+  batch.haste = std::max(batch.haste, haste_);
+  return batch;
+}
 
 void Scribe::wait(Waiter waiter) {
   if (next_) {
@@ -138,7 +157,8 @@ void Scribe::wait(Waiter waiter) {
 /// Leaves `failed` with the waiters that are to hear of the failure.
 void Scribe::carry_over(Batch& failed, Monotonic now) {
   Batch& batch = next();
-  batch.due = now + pause_after_failed_write;
+  batch.since = now;
+  batch.failed_before = true;
   batch.progress = batch.progress || failed.progress;
   batch.nodes = batch.nodes || failed.nodes;
   batch.parts.merge(failed.parts);

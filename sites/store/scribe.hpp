@@ -33,6 +33,10 @@ class Scribe {
   /// Writes without delay, and calls back with whether every change so far is on disk.
   void once_tried(std::function<void(bool)> then);
 
+  /// What `work` changes or awaits may linger a hundred times as long: it is for what the broker
+  /// repeats until the site has acknowledged it.
+  void at_leisure(const std::function<void()>& work);
+
   std::optional<SiteWrite> take_write(Monotonic now);
   void on_written(bool ok, Monotonic now);
   /// When `take_write` has something to give, if it must wait.
@@ -44,6 +48,8 @@ class Scribe {
     bool outlasts_failure = false;
   };
 
+  enum class Haste { none, some, utmost };
+
   struct Batch {
     bool progress = false;
     bool nodes = false;
@@ -53,8 +59,10 @@ class Scribe {
     std::set<std::string> handles;
     std::set<std::string> notes;
     std::vector<Waiter> waiters;
-    bool urgent = false;
-    std::optional<Monotonic> due;
+    Haste haste = Haste::none;
+    /// When `take_write` first saw it.
+    std::optional<Monotonic> since;
+    bool failed_before = false;
   };
 
   Batch& next();
@@ -63,6 +71,8 @@ class Scribe {
 
   SiteSnapshot records_;
   Millis linger_;
+  /// That of a change made now.
+  Haste haste_ = Haste::some;
   std::optional<Batch> next_;
   std::optional<Batch> under_way_;
 };

@@ -10,7 +10,7 @@
 namespace tutti::simulation {
 namespace {
 
-/// Long enough for writes that wait for company, and shorter than any time-out.
+/// Shorter than any time-out.
 constexpr Millis moment{10};
 
 /// Lets a scenario write "01:00" for that time on its first day.

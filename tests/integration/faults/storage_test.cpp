@@ -148,7 +148,8 @@ TEST_F(Storage, AWipedBrokerReleasesNothing) {
   Client admin = broker.connect(broker.admin_token());
   const json::value made = admin.call("token.create", {{"name", "a"}, {"role", "site"}});
   support::write_file_atomically(a_.token_file(), text_of(made.at("token")));
-  a_.restart();
+  a_.stop();
+  a_.start();
   wait_until("a is back", [&] { return view_of(a_).online; });
 
   EXPECT_EQ(from_json<Reservation>(admin.call("reservation.create", to_json(only_at("a")))).start,

@@ -4,6 +4,7 @@
 #include <fstream>
 #include <thread>
 
+#include "sites/store/site_store.hpp"
 #include "support/files.hpp"
 #include "tests/integration/site/site_test.hpp"
 
@@ -62,6 +63,19 @@ TEST_F(SiteAgent, StopsCleanlyOnSigtermAndKeepsItsParts) {
   site.start();
   grid_.wait_until_online("a");
   EXPECT_EQ(ada_.book(nodes_for(1, hours{1})).start, booked.end);
+}
+
+TEST_F(SiteAgent, WritesALingeringCommitAndItsLogEntryAsItStops) {
+  Site& site = grid_.add_site("a", pool_of("a1"));
+  const Reservation booked = ada_.book(nodes_for(1, hours{1}));
+  settled_parts_of(site);
+
+  EXPECT_EQ(site.stop(), 0);
+
+  const sites::SiteSnapshot disk = sites::SiteStore(site.state_folder() / "site.db").load();
+  EXPECT_TRUE(disk.parts.contains(booked.id.value()));
+  EXPECT_TRUE(disk.prepared.empty());
+  EXPECT_THAT(site.log(), HasSubstr("The broker's order: commit"));
 }
 
 TEST_F(SiteAgent, RefusesPartsWhileItCannotWriteAndThenRecovers) {

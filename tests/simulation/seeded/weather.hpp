@@ -38,6 +38,7 @@ class Weather : public Nature {
 
   bool repeats_message() override { return strikes(repeat_odds_); }
   bool fails_command() override { return strikes(4); }
+  Millis linger() override { return sites::SiteSettings{}.linger; }
   bool misleads_dialling() override { return strikes(2); }
 
  private:

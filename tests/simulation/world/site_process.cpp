@@ -11,7 +11,8 @@ void SiteProcess::start() {
   if (site_) {
     return;
   }
-  site_.emplace(config_, disk_, now(), sites::SiteSettings{.journal = false});
+  site_.emplace(config_, disk_, now(),
+                sites::SiteSettings{.linger = stage_.nature.linger(), .journal = false});
   stage_.tell(&Observer::on_site_changed, name());
   stir();
   redial_later();

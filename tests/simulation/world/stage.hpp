@@ -20,6 +20,7 @@ class Nature {
  public:
   virtual ~Nature() = default;
   virtual Millis delay(Medium medium) { return Millis{medium == Medium::redial ? 1'000 : 0}; }
+  virtual Millis linger() { return {}; }
   virtual Mishap befalls_write(const std::string& /*process*/) { return Mishap::none; }
   virtual bool repeats_message() { return false; }
   virtual bool fails_command() { return false; }

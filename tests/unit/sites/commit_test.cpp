@@ -107,6 +107,26 @@ TEST(Orders, AreAcknowledgedOnlyOnceOnDisk) {
   EXPECT_THAT(rig.disk().prepared, IsEmpty());
 }
 
+TEST(Orders, ACommitWaitsLongerThanACancelForAWriteToShare) {
+  Rig rig(site_of(2));
+  rig.restart(std::nullopt, Millis{5});
+  rig.connect();
+  rig.book({.request = 1});
+  rig.pass(Millis{400});
+  EXPECT_TRUE(rig.disk().prepared.contains(rid(1)));
+  EXPECT_THAT(rig.take<wire::Applied>(), IsEmpty());
+
+  rig.book({.request = 2});
+  EXPECT_TRUE(rig.disk().parts.contains(rid(1)));
+  rig.pass(Millis{500});
+  EXPECT_TRUE(rig.disk().parts.contains(rid(2)));
+  EXPECT_EQ(rig.take<wire::Applied>().size(), 2U);
+
+  rig.cancel(1);
+  rig.pass(Millis{5});
+  EXPECT_FALSE(rig.disk().parts.contains(rid(1)));
+}
+
 TEST(Orders, ARepeatIsAcknowledgedAndOneOutOfTurnIgnored) {
   Rig rig(site_of(1));
   rig.book({});

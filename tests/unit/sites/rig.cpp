@@ -83,13 +83,13 @@ void Rig::set_wall_clock(Instant instant) {
   pump();
 }
 
-void Rig::restart(std::optional<SiteConfig> config) {
+void Rig::restart(std::optional<SiteConfig> config, Millis linger) {
   config_ = std::move(config).value_or(config_);
   write_.reset();
   disk_stalled_ = false;
   inbox_.clear();
   commands.clear();
-  site_ = std::make_unique<Site>(config_, disk_, now_, SiteSettings{.linger = {}});
+  site_ = std::make_unique<Site>(config_, disk_, now_, SiteSettings{.linger = linger});
   pump();
 }
 

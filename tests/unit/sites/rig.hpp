@@ -71,7 +71,7 @@ class Rig {
   void pass_to(Instant instant) { pass(instant - now_.wall); }
   void set_wall_clock(Instant instant);
   /// Loses all that is not on disk. The site is then offline.
-  void restart(std::optional<SiteConfig> config = std::nullopt);
+  void restart(std::optional<SiteConfig> config = std::nullopt, Millis linger = {});
   void wipe();
   /// While the disk is stalled, a write neither succeeds nor fails.
   void stall_disk(bool stalled);

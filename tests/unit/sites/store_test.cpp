@@ -65,6 +65,22 @@ TEST(Scribe, LetsAWriteThatNobodyAwaitsShareTheNext) {
   EXPECT_FALSE(scribe.next_deadline());
 }
 
+TEST(Scribe, WritesAtLeisureUntilAnotherChangeOrWaiterComes) {
+  for (const bool by_change : {true, false}) {
+    Scribe scribe({}, Millis{5});
+    const Monotonic start{};
+    scribe.at_leisure([&] {
+      scribe.set_note("a", "1");
+      scribe.once_stored([] {});
+    });
+    EXPECT_FALSE(scribe.take_write(start));
+    EXPECT_EQ(scribe.next_deadline(), start + Millis{500});
+    EXPECT_FALSE(scribe.take_write(start + Millis{499}));
+    by_change ? scribe.set_note("a", "2") : scribe.once_stored([] {});
+    EXPECT_TRUE(scribe.take_write(start + Millis{499}));
+  }
+}
+
 TEST(Scribe, CarriesAFailedWriteIntoTheNextAsMemoryNowHasIt) {
   Scribe scribe({}, {});
   std::vector<int> order;

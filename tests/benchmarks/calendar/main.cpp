@@ -30,7 +30,9 @@ constexpr Instant opening{Duration{1'800'000'000}};
 constexpr Count mean_width = 320;
 constexpr Count mean_seconds = 7'900;
 /// The scan takes no more samples after this many seconds.
-constexpr double patience = 30;
+constexpr double patience = 60;
+/// Some requests would take the scan a minute, and leave too few samples for a median.
+constexpr Count most_bitmaps = 200'000;
 
 struct Sizes {
   NodeId nodes = 0;
@@ -110,6 +112,8 @@ class Run {
     return timings;
   }
 
+  Count given_up_by_scan() const { return given_up_; }
+
  private:
   struct Part {
     ReservationId id;
@@ -137,9 +141,15 @@ class Run {
     invariant(claim != nullptr, "every job fits some time");
     standing_.push_back({id, claim});
     if (scan_) {
-      const auto booking = peer.of([&] { return scan_->book(count, need.duration, from); });
-      invariant(booking.interval == claim->interval && booking.nodes == claim->nodes(),
-                "the scan and the calendar agree");
+      const auto booking =
+          peer.of([&] { return scan_->book(count, need.duration, from, most_bitmaps); });
+      if (booking) {
+        invariant(booking->interval == claim->interval && booking->nodes == claim->nodes(),
+                  "the scan and the calendar agree");
+      } else {
+        scan_->take({claim->nodes(), claim->interval});
+        ++given_up_;
+      }
     }
     if (booked_ % 5 == 0) {
       cancel_one();
@@ -163,6 +173,7 @@ class Run {
   std::vector<Part> standing_;
   std::mt19937_64 random_{1};
   Count booked_ = 0;
+  Count given_up_ = 0;
 };
 
 Timings timings_at(Workload workload, const Sizes& sizes, Count parts) {
@@ -216,7 +227,9 @@ void against_the_scan(Workload workload, const Sizes& sizes) {
   const Timings own = timings_at(workload, same, sizes.scan_parts);
   print_row(
       {fmt::format("{} of {} requests", task_of(workload, sizes, sizes.scan_parts), scan.size()),
-       median_and_mean(own), "a scan of per-slot node sets: " + median_and_mean(scan),
+       median_and_mean(own),
+       fmt::format("a scan of per-slot node sets, which gave up on {}: {}", run.given_up_by_scan(),
+                   median_and_mean(scan)),
        both_ratios(scan, own) + " faster", "100× faster", scan.median() >= 100 * own.median()});
 }
 

@@ -54,9 +54,10 @@ SlotScan::SlotScan(sites::NodeId nodes) {
   slots_.emplace(Instant{}, std::move(all));
 }
 
-SlotScan::Booking SlotScan::book(Count count, Duration duration, Instant from) {
+std::optional<SlotScan::Booking> SlotScan::book(Count count, Duration duration, Instant from,
+                                                Count most_bitmaps) {
   Bitmap common;
-  for (auto first = std::prev(slots_.upper_bound(from));; ++first) {
+  for (auto first = std::prev(slots_.upper_bound(from)); most_bitmaps > 0; ++first) {
     const Instant start = std::max(from, first->first);
     const auto last = slots_.lower_bound(start + duration);
     // No start up to a slot with too few free nodes can work, which spares most intersections.
@@ -71,6 +72,7 @@ SlotScan::Booking SlotScan::book(Count count, Duration duration, Instant from) {
     for (auto slot = std::next(first); enough && slot != last; ++slot) {
       std::ranges::transform(common, slot->second.free, common.begin(), std::bit_and{});
       enough = bits_in(common, count) >= count;
+      --most_bitmaps;
     }
     if (enough) {
       Booking booking{lowest_bits(common, count), {start, start + duration}};
@@ -78,6 +80,7 @@ SlotScan::Booking SlotScan::book(Count count, Duration duration, Instant from) {
       return booking;
     }
   }
+  return std::nullopt;
 }
 
 SlotScan::Slots::iterator SlotScan::cut_at(Instant instant) {

@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <map>
+#include <optional>
 #include <vector>
 
 #include "protocol/time.hpp"
@@ -20,7 +21,8 @@ class SlotScan {
 
   explicit SlotScan(sites::NodeId nodes);
 
-  Booking book(Count count, Duration duration, Instant from);
+  /// Gives up, and books nothing, once it has intersected `most_bitmaps`.
+  std::optional<Booking> book(Count count, Duration duration, Instant from, Count most_bitmaps);
   /// Makes a booking that is known to fit, without a search.
   void take(const Booking& booking) { mark(booking, false); }
   void cancel(const Booking& booking) { mark(booking, true); }

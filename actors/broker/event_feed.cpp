@@ -10,6 +10,8 @@ namespace tutti::actors::broker {
 namespace {
 
 constexpr std::int64_t events_in_feed_page = 100;
+/// Well below what a connection may have queued.
+constexpr std::size_t bytes_in_feed_page = std::size_t{4} << 20;
 
 }  // namespace
 
@@ -46,10 +48,16 @@ void EventFeed::on_publish(const Publish& news) {
 EventFeed::Page EventFeed::spell(const std::vector<brokers::EventRecord>& events,
                                  std::int64_t after, std::int64_t through) {
   Page page{.through = through};
+  std::size_t bytes = 0;
   for (const brokers::EventRecord& event : events) {
+    if (bytes >= bytes_in_feed_page) {
+      page.through = event.seq - 1;
+      break;
+    }
     if (event.seq > after) {
       page.notifications.push_back(
           rpc::wrap_notification("event", to_text(brokers::to_event(event))));
+      bytes += page.notifications.back().size();
     }
   }
   return page;
@@ -78,11 +86,6 @@ void EventFeed::on_page(Result<Page> result) {
   }
   confirm();
   deliver(std::get<Page>(std::move(result)));
-  catching_up_ = sent_ < newest_;
-  if (catching_up_) {
-    connection_->when_drained(
-        [this, mailbox = mailbox_] { mailbox.post([this] { read_page(); }); });
-  }
 }
 
 void EventFeed::confirm() {
@@ -96,6 +99,11 @@ void EventFeed::deliver(Page page) {
     connection_->send(std::move(notification));
   }
   sent_ = std::max(sent_, page.through);
+  catching_up_ = sent_ < newest_;
+  if (catching_up_) {
+    connection_->when_drained(
+        [this, mailbox = mailbox_] { mailbox.post([this] { read_page(); }); });
+  }
 }
 
 }  // namespace tutti::actors::broker

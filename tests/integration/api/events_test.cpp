@@ -53,6 +53,21 @@ TEST(ApiEvents, AWideReservationIsToldWholeAndInItsPlace) {
   grid.broker().wait_for_log(text_of(answers[2].at("id")) + ": confirmed by ada");
 }
 
+TEST(ApiEvents, MoreWideOnesThanAConnectionCanQueueAreCaughtUpWith) {
+  constexpr int bookings = 20;
+  Grid grid;
+  grid.add_site("sdsc", pool_of(std::string(240, 'c') + "[1-4000]"));
+  Client ada = grid.client("ada");
+  for (int count = 0; count < bookings; ++count) {
+    ada.call("reservation.create",
+             {{"nodes", 4'000}, {"duration", 60}, {"earliest_start", format_rfc3339(hour(0))}});
+  }
+  ada.call("events.subscribe", {{"after", 0}});
+  for (int seq = 1; seq <= bookings; ++seq) {
+    ASSERT_EQ(ada.next_event().value().at("seq"), seq);
+  }
+}
+
 TEST(ApiEvents, NoneIsLostOrRepeatedBetweenThePastThePresentAndABurst) {
   constexpr int bookings = 220;
   Grid grid({.config = "threads = 3"});

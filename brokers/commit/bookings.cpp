@@ -106,11 +106,10 @@ void Bookings::replan(const Booking& booking, const std::string& site, PartPlan 
   const bool moved = current.placements != plan.placements;
   const bool other_problems = current.problems != plan.problems;
   current = std::move(plan);
-  const bool pinned = !transitions_.contains({before->interval.end, before->id});
-  const BookingPtr after = store(std::move(next));
-  if (pinned) {
-    pin(after->id);
-  }
+  const auto after = std::make_shared<const Booking>(std::move(next));
+  // Not `store`: the times and the owner are the same, and a pin must outlast this.
+  standing_.at(after->id) = StandingBooking(*after);
+  journal_.record().bookings.push_back(after);
   if (is_degraded(*before) != is_degraded(*after)) {
     announce_health(*before, after, cause, now);
   } else if (moved || other_problems) {

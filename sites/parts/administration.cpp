@@ -46,16 +46,6 @@ std::string some_of(const std::vector<ReservationId>& ids) {
                                  : text;
 }
 
-NodeSet no_longer_offered(const Inventory& inventory, const SlurmConfig& slurm) {
-  NodeSet nodes = slurm.nodes ? inventory.all() - inventory.find_all(*slurm.nodes) : NodeSet{};
-  for (const Pool& pool : inventory.pools()) {
-    if (!slurm.partitions.empty() && std::ranges::count(slurm.partitions, pool.config.name) == 0) {
-      nodes |= pool.nodes;
-    }
-  }
-  return nodes;
-}
-
 }  // namespace
 
 Administration::Administration(Turn& turn, Scribe& scribe, Estate& estate, Book& book, Holds& holds,
